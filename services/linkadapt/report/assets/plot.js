@@ -1,0 +1,31 @@
+// The look of every figure, in reports and on the emulator's page.
+const AXIS = { gridcolor: "#e6eaef", zerolinecolor: "#aab3bf", automargin: true, title: { standoff: 8 } };
+const THEME = {
+  layout: {
+    font: { family: "system-ui, sans-serif", size: 13, color: "#1c2733" },
+    colorway: ["#0b62a4", "#d95f02", "#1b9e77", "#c2185b", "#7e57c2", "#a6761d", "#00a3c4", "#6b8e23"],
+    margin: { l: 56, r: 16, t: 36, b: 48 },
+    title: { x: 0, xref: "paper", font: { size: 14 } },
+    hoverlabel: { namelength: -1 },
+    xaxis: AXIS,
+    yaxis: AXIS,
+  },
+};
+
+function plot(element, data, layout, name) {
+  // Beside a narrow plot the legend would leave no room for the data.
+  const below = { orientation: "h", yref: "container", y: 0, yanchor: "bottom", maxheight: 0.25 };
+  const legend = { ...(element.clientWidth < 640 ? below : {}), ...layout.legend };
+  return Plotly.react(element, data, { template: THEME, ...layout, legend }, {
+    responsive: true,
+    displaylogo: false,
+    showSendToCloud: false,
+    modeBarButtonsToRemove: ["select2d", "lasso2d"],
+    toImageButtonOptions: { format: "svg", filename: name },
+  });
+}
+
+function saveSvg(element, name) {
+  const size = { width: element.clientWidth, height: element.clientHeight };
+  return Plotly.downloadImage(element, { format: "svg", filename: name, ...size });
+}
