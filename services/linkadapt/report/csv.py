@@ -21,9 +21,7 @@ def write_csv(frame: pd.DataFrame, path: Path) -> None:
 
 def read_csv(path: Path) -> pd.DataFrame:
     """The inverse of `write_csv`. Only an empty cell is missing, so "NA" is a name."""
-    frame = pd.read_csv(
-        path, keep_default_na=False, na_values=[""], float_precision="round_trip", low_memory=False
-    )
+    frame = pd.read_csv(path, keep_default_na=False, na_values=[""], low_memory=False)
     return _map_text(frame, _unguard)
 
 
