@@ -1,0 +1,1 @@
+"""What both services share: access rules, limits, problem documents, offline docs, serving."""
