@@ -15,7 +15,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from linkadapt.errors import InputError
 from linkadapt.nr import tables
-from linkadapt.nr.tbs import check_tb_bits
+from linkadapt.nr.tbs import check_tb_bits, check_whole
 
 CURVES_FILE = Path(__file__).with_name("bler_curves.csv")
 
@@ -61,10 +61,11 @@ class CurveGrid:
 
 
 @cache
-def curve_grid(mcs_table: int) -> CurveGrid:
-    """All measured curves of an MCS table."""
+def curve_grid(mcs_table: int, transmissions: int = 1) -> CurveGrid:
+    """All measured curves of an MCS table: the chance that so many transmissions all fail."""
     table = tables.mcs_table(mcs_table)
-    return _grid(table.modulation_order, table.code_rate)
+    check_whole("transmissions", transmissions, 1, 4)
+    return _grid(table.modulation_order, table.code_rate, transmissions)
 
 
 @lru_cache(maxsize=256)
@@ -86,18 +87,20 @@ def cqi_snr_db(cqi_table: int) -> NDArray[np.float64]:
     return _frozen([2 * snr_db[0] - snr_db[1], *snr_db])
 
 
-def _grid(modulation_order: NDArray, code_rate: NDArray) -> CurveGrid:
-    rows = [_measured()[key] for key in zip(modulation_order, code_rate, strict=True)]
+def _grid(modulation_order: NDArray, code_rate: NDArray, transmissions: int = 1) -> CurveGrid:
+    formats = zip(modulation_order, code_rate, strict=True)
+    rows = [_measured()[order, rate, transmissions] for order, rate in formats]
     tb_bits, mid_db, spread_db = np.array(rows).T
     return CurveGrid(_frozen(tb_bits[:, 0].astype(np.int64)), _frozen(mid_db), _frozen(spread_db))
 
 
 @cache
-def _measured() -> dict[tuple[int, float], list[list[float]]]:
+def _measured() -> dict[tuple[int, float, int], list[list[float]]]:
     curves = defaultdict(list)
     with CURVES_FILE.open(newline="") as file:
         for row in csv.DictReader(file):
-            key = int(row["modulation_order"]), float(row["rate_x1024"]) / 1024
+            rate = float(row["rate_x1024"]) / 1024
+            key = int(row["modulation_order"]), rate, int(row["transmissions"])
             curves[key].append([float(row[name]) for name in ("tb_bits", "mid_db", "spread_db")])
     return dict(curves)
 
