@@ -3,6 +3,8 @@
 from pathlib import Path
 
 from linkadapt.store.base import MAX_AGENTS, Store
+from linkadapt.store.memory import MemoryStore
+from linkadapt.store.sqlite import SqliteStore
 
 
 def open_store(
@@ -12,7 +14,7 @@ def open_store(
     durable: bool = True,
     max_agents: int = MAX_AGENTS,
 ) -> Store:
-    """Redis at `redis_url`, else the SQLite file `path`, else SQLite in memory.
+    """Redis at `redis_url`, else the SQLite file `path`, else this process's memory.
 
     Without `durable`, SQLite skips syncing to disk: for stores that are thrown away.
     """
@@ -20,6 +22,6 @@ def open_store(
         from linkadapt.store.redis import RedisStore
 
         return RedisStore(redis_url, max_agents=max_agents)
-    from linkadapt.store.sqlite import SqliteStore
-
+    if path is None:
+        return MemoryStore(max_agents=max_agents)
     return SqliteStore(path, durable=durable, max_agents=max_agents)

@@ -1,4 +1,4 @@
-"""The store on Redis or Redis Cluster. An agent is one hash, so one script changes it atomically."""
+"""The store on Redis or Redis Cluster. An agent is one hash, which one script changes whole."""
 
 import hashlib
 import os

@@ -39,20 +39,17 @@ SCHEMA = (
 
 
 class SqliteStore:
-    """See `Store`. With no path, the data lives in memory."""
+    """See `Store`."""
 
-    def __init__(
-        self, path: Path | None = None, *, durable: bool = True, max_agents: int = MAX_AGENTS
-    ) -> None:
-        self.description = f"SQLite file {path}" if path else "SQLite in memory"
+    def __init__(self, path: Path, *, durable: bool = True, max_agents: int = MAX_AGENTS) -> None:
+        self.description = f"SQLite file {path}"
         self._max_agents = max_agents
         self._writer = os.urandom(8).hex()
         self._lock = threading.Lock()
         try:
-            if path:
-                path.parent.mkdir(parents=True, exist_ok=True)
+            path.parent.mkdir(parents=True, exist_ok=True)
             self._db = sqlite3.connect(
-                path or ":memory:", timeout=0, isolation_level=None, check_same_thread=False
+                path, timeout=0, isolation_level=None, check_same_thread=False
             )
         except (OSError, sqlite3.Error) as error:
             raise self._unavailable(error) from error

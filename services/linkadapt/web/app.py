@@ -14,10 +14,12 @@ from starlette.responses import Response
 from starlette.staticfiles import StaticFiles
 from starlette.types import Message, Receive, Scope, Send
 
+from linkadapt.api.limits import MAX_BODY_BYTES
+from linkadapt.api.problem import Problem
 from linkadapt.errors import UserError
 from linkadapt.web.access import Access, carries_token, host_allowed, same_origin
-from linkadapt.web.body import MAX_BODY_BYTES, Bodies, check_json
-from linkadapt.web.problems import problem_response
+from linkadapt.web.body import Bodies, check_json
+from linkadapt.web.problems import describe_problems, problem_response
 
 # Probes carry no token, and learn nothing but whether the service is up.
 PROBES = ("/healthz", "/readyz")
@@ -83,10 +85,17 @@ class Service(FastAPI):
         finally:
             self._bodies.held_bytes -= len(body)
 
+    def openapi(self) -> dict[str, Any]:
+        spec = super().openapi()
+        describe_problems(spec)
+        spec["components"]["securitySchemes"] = {"token": {"type": "http", "scheme": "bearer"}}
+        spec["security"] = [{}, {"token": []}]  # needed only where LINKADAPT_TOKEN is set
+        return spec
+
     def _admit(self, path: str, headers: dict[bytes, bytes]) -> None:
         host = headers.get(b"host", b"localhost")
         if b"origin" in headers and not same_origin(headers[b"origin"], host):
-            raise HTTPException(403, "Origin: pages of other sites may not call this service.")
+            raise Problem(403, "Origin: pages of other sites may not call this service.")
         if self._token:
             if not carries_token(headers.get(b"authorization", b""), self._token) and (
                 path not in PROBES
@@ -98,7 +107,7 @@ class Service(FastAPI):
                     {"WWW-Authenticate": 'Basic realm="linkadapt"'},
                 )
         elif not host_allowed(host, self._allowed_hosts):
-            raise HTTPException(
+            raise Problem(
                 403,
                 "Host: this service does not go by that name. "
                 "Add the name to LINKADAPT_ALLOWED_HOSTS, or set LINKADAPT_TOKEN.",

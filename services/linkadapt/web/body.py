@@ -3,13 +3,12 @@
 import math
 from typing import Any
 
-from fastapi.exceptions import RequestValidationError
 from pydantic_core import from_json
-from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 from starlette.types import Receive
 
-MAX_BODY_BYTES = 2 << 20
+from linkadapt.api.problem import Problem, from_errors, invalid
+
 # All the bodies that one process holds at a time, so that many callers cannot exhaust memory.
 MAX_HELD_BYTES = 256 << 20
 MAX_DEPTH = 32
@@ -32,7 +31,7 @@ class Bodies:
                 size += len(chunk)
                 self.held_bytes += len(chunk)
                 if self.held_bytes > MAX_HELD_BYTES:
-                    raise HTTPException(429, "Too many large requests at once. Try again shortly.")
+                    raise Problem(429, "Too many large requests at once. Try again shortly.")
                 more = message.get("more_body", False)
             if expected > limit or size > limit:
                 raise too_large(limit)
@@ -42,21 +41,21 @@ class Bodies:
         return b"".join(chunks)
 
 
-def too_large(limit: int) -> HTTPException:
-    return HTTPException(413, f"The body is over the limit of {limit:,} bytes. Send less at once.")
+def too_large(limit: int) -> Problem:
+    return Problem(413, f"The body is over the limit of {limit:,} bytes. Send less at once.")
 
 
 def check_json(body: bytes) -> None:
     """Refuse what FastAPI's parser lets through: NaN, infinities, lone surrogates, deep nesting."""
     try:
-        _check(from_json(body), ("body",))
+        _check(from_json(body), ())
     except ValueError as error:
-        raise _refusal(("body",), f"Invalid JSON: {error}") from None
+        raise invalid("body", f"Invalid JSON: {error}") from None
 
 
 def _check(value: Any, place: tuple[str | int, ...]) -> None:
     if len(place) > MAX_DEPTH:
-        raise _refusal(place[:2], f"Nested more than {MAX_DEPTH} deep")
+        raise _refusal(place[:1], f"Nested more than {MAX_DEPTH} deep")
     if isinstance(value, dict | list):
         for key, item in value.items() if isinstance(value, dict) else enumerate(value):
             if isinstance(item, float) and not math.isfinite(item):
@@ -65,5 +64,5 @@ def _check(value: Any, place: tuple[str | int, ...]) -> None:
                 _check(item, (*place, key))
 
 
-def _refusal(place: tuple[str | int, ...], message: str) -> RequestValidationError:
-    return RequestValidationError([{"type": "json_invalid", "loc": place, "msg": message}])
+def _refusal(place: tuple[str | int, ...], message: str) -> Problem:
+    return from_errors([{"type": "json_invalid", "loc": place, "msg": message}])
