@@ -11,7 +11,8 @@ users' names through `figures.label`.
 """
 
 import json
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -63,6 +64,13 @@ class Page:
     def code(self, summary: str, text: str) -> None:
         """Preformatted text, folded away under `summary`."""
         self._add("code", summary=summary, text=text)
+
+    @contextmanager
+    def fold(self, summary: str, *, opened: bool = False) -> Iterator[None]:
+        """Fold away what is added inside. Its figures are drawn when it is opened."""
+        self._add("fold", summary=summary, opened=opened)
+        yield
+        self._add("end-fold")
 
     def table(
         self,
