@@ -2,6 +2,7 @@
 
 import io
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
@@ -19,6 +20,7 @@ BLOCK_CHARS = 1 << 22
 
 def name_and_unit(column: str) -> tuple[str, str]:
     """'SINR (dB)' gives ('sinr', 'db'), and 'DL_cqi' gives ('dlcqi', '')."""
+    column = unicodedata.normalize("NFKC", column)
     unit = re.search(r"[(\[]([^)\]]*)[)\]]", column)
     name = column.replace(unit[0], "") if unit else column
     return re.sub(r"[\W_]", "", name.casefold()), unit[1].strip().casefold() if unit else ""
@@ -51,6 +53,12 @@ class Table:
         """The chosen columns, a few megabytes of the file at a time."""
         self.dropped, self.long_rows = Counter(), 0
         layout, line = self.layout, self.layout.first_line
+        for column in columns:
+            if cell := layout.unclear.get(layout.positions[column]):
+                raise InputError(
+                    f"{self.path}, column {column!r}: {cell!r} has either a decimal point or a "
+                    "thousands point. Save the file without thousands separators."
+                )
         with _open(self.path) as file:
             for _ in range(line - 1):
                 file.readline()
@@ -149,6 +157,11 @@ def open_table(path: Path | str) -> Table:
     layout = find_layout(sample)
     if layout is None:
         raise InputError(f"{path} has no rows of numbers.")
+    if not layout.aligned:
+        raise InputError(
+            f"{path} is separated by spaces, and its header has more names than its rows have "
+            "values. Take the spaces out of the names, or separate the fields with commas."
+        )
     return Table(path, layout)
 
 

@@ -12,6 +12,8 @@ SAMPLE_ROWS = 300
 
 _NUMBER = re.compile(r"[-+\u2212]?[.,]?\d[\d.,'\u00a0\u202f]*(e[-+]?\d+)?", re.IGNORECASE)
 _UNIT = re.compile(r"[(\[].*[)\]]|dbm?|[mun]?s|k?m|deg|%", re.IGNORECASE)
+# Units, dates and the marks of failed arithmetic.
+_NO_NAME = re.compile(_UNIT.pattern + r"|\d+[-/.:_]\d+[-/.:_].*|-?inf(inity)?|#.*[!?]", re.I)
 
 
 @dataclass(frozen=True)
@@ -23,6 +25,9 @@ class Layout:
     filled_width: int  # without trailing separators
     header_line: str  # empty without a header
     first_line: int  # of the data, from 1
+    empty: frozenset[int]  # positions with no value in the first lines
+    unclear: dict[int, str]  # by position, a cell whose point may separate thousands
+    aligned: bool  # false where blanks both separate the fields and occur in their names
 
     def is_row(self, line: str) -> bool:
         return line != self.header_line and _has_content(line)
@@ -54,15 +59,17 @@ def find_layout(lines: list[str]) -> Layout | None:
     used = [any(column) for column in zip_longest(*data, fillvalue="")][:width]
 
     # Titles, export details and units name fewer columns than the header does.
-    named = [len({cell for cell in cells if _is_name(cell)}) for cells in rows[: start + 1]]
+    named = [len(set(filter(_is_name, cells))) for cells in rows[:start]]
     above = max(reversed(range(start)), key=named.__getitem__, default=None)
     if above is not None and 2 * named[above] > sum(used):
         names, header_line, first_line = rows[above], texts[above], numbered[above][0] + 1
         if not counts[above + 1] and any(map(_UNIT.fullmatch, rows[above + 1])):
             first_line = numbered[above + 1][0] + 1
         if separator == " ":  # "SINR (dB)" is one name
-            names = _split(re.sub(r"\s+(?=[(\[])", "", header_line), separator)
+            names = _split(re.sub(r"\s+(?=[(\[])|^[#%]", "", header_line), separator)
     else:
+        while start and len(rows[start - 1]) == width and not named[start - 1]:
+            start -= 1  # rows of missing values
         names, header_line, first_line = [], "", numbered[start][0]
 
     positions: dict[str, int] = {}
@@ -71,8 +78,19 @@ def find_layout(lines: list[str]) -> Layout | None:
             name = (name or "").lstrip("#% ") or str(i + 1)
             positions[f"{name} [{i + 1}]" if name in positions else name] = i
     filled = max(i + 1 for i, has_values in enumerate(used) if has_values)
-    width = max(width, len(names))
-    return Layout(separator, _decimal(data), positions, width, filled, header_line, first_line)
+    decimal = _decimal(data)
+    return Layout(
+        separator=separator,
+        decimal=decimal,
+        positions=positions,
+        width=max(width, len(names)),
+        filled_width=filled,
+        header_line=header_line,
+        first_line=first_line,
+        empty=frozenset(i for i in positions.values() if not any(used[i : i + 1])),
+        unclear={} if decimal or separator == "," else _unclear_points(data),
+        aligned=separator != " " or len(names) <= max(map(len, data)) or _whole(names[:width]),
+    )
 
 
 def _separator(lines: list[str]) -> str:
@@ -80,7 +98,8 @@ def _separator(lines: list[str]) -> str:
     words = [line for line in lines if not re.search(r"\d", line)]
     body = [line for line in lines if re.search(r"\d", line)] or lines
     for separator in SEPARATORS:
-        if 2 * sum(len(_split(line, separator)) > 1 for line in body) <= len(body):
+        rows = [_split(line, separator) for line in body]
+        if 2 * sum(len(cells) > 1 and any(map(_is_number, cells)) for cells in rows) <= len(body):
             continue
         if separator == "," and _commas_are_decimal(words, body):
             continue
@@ -116,6 +135,21 @@ def _decimal(rows: list[list[str]]) -> str | None:
     return marks.most_common(1)[0][0] if marks else None
 
 
+def _whole(names: list[str]) -> bool:
+    """Whether these are names such as utmX(m) or pub_time, and not the words of longer names."""
+    return 4 * len({name for name in names if re.search(r"[_(\[]", name)}) > 3 * len(names)
+
+
+def _unclear_points(rows: list[list[str]]) -> dict[int, str]:
+    """Columns such as 500, 750, 1.000, in a file with no other sign of its decimal mark."""
+    unclear = {}
+    for i, column in enumerate(zip_longest(*rows, fillvalue="")):
+        dotted = [cell for cell in column if re.fullmatch(r"-?\d{1,3}\.\d{3}", cell)]
+        if dotted and any(re.fullmatch(r"-?\d{3}", cell) for cell in column):
+            unclear[i] = dotted[0]
+    return unclear
+
+
 def _split(line: str, separator: str) -> list[str]:
     line = line.strip().replace("\t", " ") if separator == " " else line.rstrip("\n")
     try:
@@ -135,4 +169,4 @@ def _is_number(cell: str) -> bool:
 
 
 def _is_name(cell: str) -> bool:
-    return not (_is_number(cell) or cell.lower() in MISSING or _UNIT.fullmatch(cell))
+    return not (_is_number(cell) or cell.lower() in MISSING or _NO_NAME.fullmatch(cell))
