@@ -1,0 +1,1 @@
+"""Radio propagation: arrays, codebooks, path loss and fading."""

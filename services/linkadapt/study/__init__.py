@@ -1,0 +1,1 @@
+"""Experiments: runs, replays, sweeps and antenna tuning."""

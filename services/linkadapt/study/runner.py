@@ -1,0 +1,105 @@
+"""Running a scenario against a controller, and writing its result folder."""
+
+import json
+from collections.abc import Sequence
+from contextlib import ExitStack, closing
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+from linkadapt.api.protocol import Controller
+from linkadapt.errors import InputError
+from linkadapt.report.csv import write_csv
+from linkadapt.sim import catalog
+from linkadapt.sim.scenario import Scenario
+from linkadapt.study.blocks import BlockFile
+from linkadapt.study.phases import PHASES, BlockSink, CaseRun, Results, phase_work
+from linkadapt.study.progress import Observer, Progress, ignore
+from linkadapt.study.results import Folder
+from linkadapt.study.scheduler import Agents
+
+
+def measure(
+    scenario: Scenario,
+    controller: Controller,
+    prefix: str = "",
+    observer: Observer = ignore,
+    on_blocks: BlockSink | None = None,
+) -> Results:
+    """Run every case, and write no files. The agents' names start with `prefix`."""
+    results = Results()
+    cases = _runnable_cases(scenario, results.notes)
+    work = [sum(phase_work(case, phase) for phase in PHASES) for case in cases.values()]
+
+    def tell(index: int, progress: Progress) -> None:
+        done = sum(work[:index]) + progress.fraction * work[index]
+        observer(replace(progress, fraction=done / sum(work)))
+
+    for index, (name, case) in enumerate(cases.items()):
+        in_suite = bool(scenario.cases)
+        agents = Agents(controller, case, f"{prefix}{name}-" if in_suite else prefix)
+        stream = name if in_suite and scenario.independent_cases else ""
+        CaseRun(name, case, stream, agents, results, partial(tell, index), on_blocks).run()
+        notes = case.channel.notes(Path(case.data_dir))
+        results.notes += [f"{name}: {note}" if in_suite else note for note in notes]
+    return results
+
+
+def run_scenario(
+    scenario: Scenario,
+    folder: Folder,
+    controller: Controller,
+    prefix: str,
+    observer: Observer = ignore,
+    notes: Sequence[str] = (),
+) -> Results:
+    """Run, and fill a folder from `results.result_folder`, report included."""
+    from linkadapt.report.link import write_report  # plotly is slow to load, and sweeps skip it
+
+    with ExitStack() as stack:
+        on_blocks = None
+        if scenario.save_blocks:
+            on_blocks = stack.enter_context(
+                closing(BlockFile(folder.path / "blocks.parquet"))
+            ).write
+        results = measure(scenario, controller, prefix, observer, on_blocks)
+    results.notes[:0] = notes
+    for name in results.frames:
+        write_csv(results.frame(name), folder.path / f"{name}.csv")
+    (folder.path / "tables.json").write_text(json.dumps(results.tables), encoding="utf-8")
+    folder.write_record(
+        "link",
+        scenario.model_copy(update={"data_dir": str(Path(scenario.data_dir).resolve())}),
+        notes=results.notes,
+        agents=results.agents,
+        blocks=results.blocks,
+        seconds={part: round(seconds, 2) for part, seconds in results.seconds.items()},
+    )
+    write_report(folder.path)
+    return results
+
+
+def total_blocks(scenario: Scenario) -> int:
+    """About how many blocks a run sends, for limits."""
+    return sum(
+        phase_work(case, phase) * case.link.hold_blocks
+        for case in catalog.cases(scenario).values()
+        for phase in PHASES
+    )
+
+
+def _runnable_cases(scenario: Scenario, notes: list[str]) -> dict[str, Scenario]:
+    optional = {case.name for case in scenario.cases if case.optional}
+    cases = {}
+    for name, case in catalog.cases(scenario).items():
+        paths = (Path(case.data_dir) / file for file in case.files())
+        missing = next((path for path in paths if not path.is_file()), None)
+        if missing is None:
+            cases[name] = case
+        elif name in optional:
+            notes.append(f"{name} was left out: it needs {missing}. data_dir says where to look.")
+        else:
+            raise InputError(f"{name} needs {missing}, which is not a file")
+    if not cases:
+        raise InputError(" ".join(notes))
+    return cases
