@@ -18,6 +18,7 @@ from numba.extending import lower_builtin, models, register_jitable, register_mo
 LANES = 32
 
 Lanes = Any  # a vector, in the annotations of compiled code
+Record = Any  # one element of a structured array, likewise
 F = TypeVar("F", bound=Callable[..., Any])
 
 
@@ -81,7 +82,9 @@ class _Code:
 
     def choose(self, signed: str, unsigned: str, real: str) -> str:
         lane = self.types[0].dtype
-        return real if isinstance(lane, types.Float) else signed if lane.signed else unsigned
+        if isinstance(lane, types.Float):
+            return real
+        return signed if lane in types.signed_domain else unsigned
 
     def pair(self) -> tuple[Any, Any]:
         return self.values[0], self.vector(1, self.types[0])
