@@ -11,8 +11,9 @@ from linkadapt.sim.fading_channel import FadingSettings
 from linkadapt.sim.impairments import Dips, Feedback, Receiver, Reports, Traffic
 from linkadapt.sim.rows import GENIE, Baseline, Row
 from linkadapt.sim.settings import Name, Settings
+from linkadapt.sim.trace import TraceSettings
 
-AnyChannel = Annotated[BeamSettings | FadingSettings, Field(discriminator="kind")]
+AnyChannel = Annotated[BeamSettings | FadingSettings | TraceSettings, Field(discriminator="kind")]
 
 
 class Link(Settings):

@@ -10,8 +10,7 @@ from pydantic import (
     BeforeValidator,
     ConfigDict,
     Field,
-    ValidationInfo,
-    field_validator,
+    model_validator,
 )
 
 
@@ -25,13 +24,14 @@ class Settings(BaseModel):
         extra="forbid", frozen=True, allow_inf_nan=False, use_attribute_docstrings=True
     )
 
-    @field_validator("*", mode="before")
+    @model_validator(mode="before")
     @classmethod
-    def _no_truth_for_numbers(cls, value: Any, info: ValidationInfo) -> Any:
-        annotation = cls.model_fields[str(info.field_name)].annotation
-        if isinstance(value, bool) and bool not in (annotation, *get_args(annotation)):
-            raise ValueError("true or false means nothing here")
-        return value
+    def _no_truth_for_numbers(cls, data: Any) -> Any:
+        for name, field in cls.model_fields.items() if isinstance(data, dict) else ():
+            types = (field.annotation, *get_args(field.annotation))
+            if isinstance(data.get(name), bool) and bool not in types:
+                raise ValueError(f"{name} cannot be true or false")
+        return data
 
     def files(self) -> Iterator[Path]:
         """Every file that this section, or one inside it, names."""
