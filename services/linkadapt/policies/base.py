@@ -167,6 +167,8 @@ class Policy(Protocol):
       each with `mcs` and `value`).
     - `view(table) -> dict`, for `/table`: `states` (labels), and `q` and `visits` as arrays
       [state, MCS] over the whole MCS table. Other keys are passed on.
+    - `mapping(table) -> list[dict]`, the rows of `/table.csv`, each with `cqi` and `mcs`. Without
+      it, the rows are what a new UE would get with each CQI.
     """
 
     kind: ClassVar[str]  # its name in `policy.kind`
