@@ -146,7 +146,7 @@ class Nodes:
         now, address = time.monotonic(), self._seed
         try:
             for address, batch in batches.items():
-                packed = b"".join(map(hiredis.pack_command, batch))
+                packed = b"".join(map(hiredis.pack_command, batch))  # type: ignore[arg-type]
                 self._connect(address, now).send_packed_command([packed], check_health=False)
             answers = {}
             for address, batch in batches.items():
