@@ -9,11 +9,14 @@ from linkadapt import nr
 from linkadapt.sim.beam_channel import BeamSettings
 from linkadapt.sim.fading_channel import FadingSettings
 from linkadapt.sim.impairments import Dips, Feedback, Receiver, Reports, Traffic
+from linkadapt.sim.network import NetworkSettings
 from linkadapt.sim.rows import GENIE, Baseline, Row
 from linkadapt.sim.settings import Name, Settings
 from linkadapt.sim.trace import TraceSettings
 
-AnyChannel = Annotated[BeamSettings | FadingSettings | TraceSettings, Field(discriminator="kind")]
+AnyChannel = Annotated[
+    BeamSettings | FadingSettings | TraceSettings | NetworkSettings, Field(discriminator="kind")
+]
 
 
 class Link(Settings):

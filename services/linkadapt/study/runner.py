@@ -63,7 +63,7 @@ def run_scenario(
                 closing(BlockFile(folder.path / "blocks.parquet"))
             ).write
         results = measure(scenario, controller, prefix, observer, on_blocks)
-    results.notes[:0] = notes
+    results.notes = list(dict.fromkeys([*notes, *results.notes]))
     for name in results.frames:
         write_csv(results.frame(name), folder.path / f"{name}.csv")
     (folder.path / "tables.json").write_text(json.dumps(results.tables), encoding="utf-8")

@@ -1,0 +1,38 @@
+PYTHON ?= python3
+BIN := .venv/bin
+export PATH := $(CURDIR)/$(BIN):$(PATH)
+
+.PHONY: run test lint bench load
+
+run: .venv/base
+	$(BIN)/linkadapt run quick
+
+# The first run compiles the kernels once, so that parallel tests find them cached.
+test: .venv/dev .venv/gym .venv/dask .venv/load
+	$(BIN)/python -m tests.compile
+	$(BIN)/pytest -n 2 --dist loadfile
+
+lint: .venv/dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+bench: .venv/dev .venv/sionna
+	$(BIN)/python -m benchmarks.phy
+	$(BIN)/python -m benchmarks.controller
+
+load: .venv/load
+	load/run.sh
+
+INSTALL = $(BIN)/pip install --quiet --disable-pip-version-check --constraint constraints.txt
+
+.venv/base: pyproject.toml constraints.txt
+	$(PYTHON) -m venv .venv
+	$(INSTALL) --editable .
+	touch $@
+
+# One marker file for each extra.
+.venv/%: .venv/base
+	$(INSTALL) --editable ".[$*]"
+	touch $@
