@@ -13,6 +13,9 @@ from linkadapt.api import limits
 
 STRICT = ConfigDict(extra="forbid", strict=True, allow_inf_nan=False)
 
+# Stands for a real id in the documentation's examples. Feedback for it is `ignored`.
+EXAMPLE_ID = "paste the decision_id from /decide here"
+
 # A name stands in URLs, store keys and decision ids, so it has no slash, brace or colon.
 NAME_PATTERN = r"^[A-Za-z0-9_][A-Za-z0-9_.=,+@~-]*$"
 AgentName = Annotated[str, Field(pattern=NAME_PATTERN, max_length=limits.MAX_NAME_LENGTH)]

@@ -2,9 +2,17 @@
 
 from typing import Any
 
-from linkadapt.api import limits
+from linkadapt.api import limits, wire
 from linkadapt.api.problem import Problem, invalid
-from linkadapt.api.steps import Decide, Feedback, FeedbackReply, Step, StepReply
+from linkadapt.api.steps import (
+    EXAMPLE_ID,
+    Decide,
+    Decision,
+    Feedback,
+    FeedbackReply,
+    Step,
+    StepReply,
+)
 from linkadapt.engine.agent import Agent
 
 DEFAULT = "default"
@@ -49,6 +57,8 @@ class Batch:
                 nonce, digits, agent, ue = told["decision_id"].split(":", 3)
                 number = int(digits)
             except ValueError:
+                if told["decision_id"] == EXAMPLE_ID:
+                    self.statuses[place] = "ignored"
                 continue
             if str(number) != digits:
                 continue
@@ -61,6 +71,23 @@ class Batch:
             agent = asked.get("agent", DEFAULT)
             part = parts.get(agent) or parts.setdefault(agent, Part())
             part.decide.append((place, str(asked.get("ue", DEFAULT)), asked))
+
+    @staticmethod
+    def from_decide(body: bytes) -> "Batch":
+        return Batch({"decide": [wire.parse_decide(body)]}, single=True)
+
+    @staticmethod
+    def from_feedback(body: bytes) -> "Batch":
+        return Batch({"feedback": [wire.parse_feedback(body)]}, single=True)
+
+    @staticmethod
+    def from_step(body: bytes) -> "Batch":
+        return Batch(wire.parse_step(body))
+
+    def decision_reply(self) -> Decision:
+        if self.error:
+            raise self.error
+        return self.decisions[0]
 
     def reply(self) -> StepReply:
         if self.error:

@@ -43,18 +43,17 @@ class LocalController:
         self._swept_s = time.monotonic()
 
     def decide(self, **fields: Any) -> Decision:
-        batch = Batch({"decide": [wire.parse_decide(wire.encode(fields))]}, single=True)
-        return self._run(batch).reply()["decisions"][0]
+        return self._run(Batch.from_decide(wire.encode(fields))).decision_reply()
 
     def feedback(self, decision_id: str, **fields: Any) -> FeedbackReply:
-        row = wire.parse_feedback(wire.encode({"decision_id": decision_id, **fields}))
-        return self._run(Batch({"feedback": [row]}, single=True)).feedback_reply()
+        body = wire.encode({"decision_id": decision_id, **fields})
+        return self._run(Batch.from_feedback(body)).feedback_reply()
 
     def step(
         self, feedback: Sequence[Mapping[str, Any]] = (), decide: Sequence[Mapping[str, Any]] = ()
     ) -> StepReply:
-        step = wire.parse_step(wire.encode({"feedback": feedback, "decide": decide}))
-        return self._run(Batch(step)).reply()
+        body = wire.encode({"feedback": feedback, "decide": decide})
+        return self._run(Batch.from_step(body)).reply()
 
     def put_agent(self, name: str, settings: Mapping[str, Any]) -> Json:
         return self._agents.put(name, _parse_settings(wire.encode(settings)))

@@ -1,0 +1,1 @@
+"""The controller service: the in-process controller behind HTTP and a WebSocket."""
