@@ -20,11 +20,13 @@ from linkadapt.errors import InputError
 from linkadapt.policies.base import Policy
 
 ENTRY_POINT_GROUP = "linkadapt.policies"
-DEFAULT_KIND = "olla"
+DEFAULT_KIND = "tracking-q"
 BUILT_IN = {
     "qlearning": "linkadapt.policies.qlearning:QLearning",
     "table": "linkadapt.policies.table:Table",
     "olla": "linkadapt.policies.olla:Olla",
+    "thompson": "linkadapt.policies.thompson:Thompson",
+    "tracking-q": "linkadapt.policies.tracking:TrackingQ",
 }
 
 Source = type | Path | str
