@@ -72,4 +72,8 @@ def run_and_print(
         typer.echo(note)
     if not private:
         typer.echo(f"The agents stay in the controller, named {prefix}*")
-    typer.echo(f"{results.blocks:,} blocks. Report: {(folder.path / 'report.html').resolve()}")
+    seconds = sum(results.seconds.values())
+    typer.echo(
+        f"{results.blocks:,} blocks in {seconds:.1f} s, {results.blocks / seconds:,.0f} a second"
+    )
+    typer.echo(f"Report: {(folder.path / 'report.html').resolve()}")
