@@ -42,6 +42,7 @@ class RedisStore:
         self._max_agents = max_agents
         self._writer = os.urandom(8).hex().encode()
         self._lock = threading.Lock()
+        self._run(self._nodes.primaries)  # a wrong address or password fails now
 
     def read(self, wanted: Mapping[str, Sequence[bytes] | None]) -> dict[str, Snapshot]:
         keys = [_key(agent) for agent in wanted]
