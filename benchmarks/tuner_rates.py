@@ -23,7 +23,7 @@ REPEATS = 3
 GRID = [
     Rates(learning_rate=rate, discount=discount, epsilon_max=first, epsilon_min=last)
     for rate, discount, (first, last) in product(
-        (0.3, 1.0), (0.0, 0.5, 0.9), ((1, 0.7), (1, 0.3), (1, 0.1), (1, 0.01), (0.3, 0.01))
+        (0.3, 1.0), (0.0, 0.9), ((1, 0.5), (1, 0.1), (1, 0.01), (0.3, 0.01))
     )
 ]
 

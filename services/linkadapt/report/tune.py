@@ -157,7 +157,7 @@ def _coverage(page: Page, folder: Path, record: dict[str, Any]) -> None:
     maps, cells = read_csv(folder / "maps.csv"), read_csv(folder / "antennas.csv")
     for name, unit in (("SINR", "dB"), ("RSRP", "dBm")):
         columns = {when: f"{name}_{when}_{unit}".lower() for when in ("before", "after")}
-        low, high = maps[list(columns.values())].stack().quantile([0.005, 0.995])
+        low, high = maps[list(columns.values())].stack().agg(["min", "max"])
         for when, column in columns.items():
             figure = coverage_map(maps, column, f"{name} ({unit})", (low, high), cells, record)
             data = maps[["x_m", "y_m", column]]

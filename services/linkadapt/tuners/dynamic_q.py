@@ -30,7 +30,8 @@ class DynamicQ(QLearning):
         self._reach *= SHRINK
         box = _box(search.shape, search.best_action, self._reach_steps())
         if search.tried[box].all():
-            self._reach = 1.0  # Nothing is left to learn here, so the box opens again.
+            # Nothing new is left in it: the box closes on its centre, and then opens again.
+            box, self._reach = np.array([search.best_action]), 1.0
         return super().choose(state, box)
 
     def _reach_steps(self) -> tuple[int, ...]:
