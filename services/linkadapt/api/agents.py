@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, model_validator
+from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
 
 from linkadapt.api import limits
 from linkadapt.api.steps import STRICT, AgentName, Mcs, SnrDb, TbBits, TimeMs, UeId
@@ -134,7 +134,7 @@ class AgentExport(BaseModel):
 
     model_config = STRICT
 
-    format_version: int = Field(ge=1)
+    format_version: int = Field(ge=1, json_schema_extra={"maximum": EXPORT_FORMAT})
     settings: AgentSettings
     stats: Stats = Stats()
     table: Any = Field(
@@ -142,3 +142,10 @@ class AgentExport(BaseModel):
     )
     layout: str | None = Field(None, description="A digest of the shapes of table and records.")
     ues: list[ExportedUe] = Field([], max_length=limits.MAX_UES, fail_fast=True)
+
+    @field_validator("format_version")
+    @classmethod
+    def _is_not_newer(cls, version: int) -> int:
+        if version > EXPORT_FORMAT:
+            raise ValueError(f"this release reads version {EXPORT_FORMAT}; upgrade linkadapt")
+        return version

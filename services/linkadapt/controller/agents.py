@@ -4,6 +4,7 @@ from typing import Annotated, Any
 
 import orjson
 from fastapi import APIRouter, Response
+from starlette.convertors import PathConvertor, register_url_convertor
 
 from linkadapt.api.agents import (
     EXPORT_FORMAT,
@@ -34,6 +35,13 @@ _SETTINGS = {
     "seed": 1,
 }
 _EXPORT = {"format_version": EXPORT_FORMAT, "settings": _SETTINGS}
+
+
+class _Anything(PathConvertor):
+    regex = "(?s:.*)"  # a UE's name may hold slashes, and even line breaks
+
+
+register_url_convertor("anything", _Anything())
 
 
 class _Csv(Response):
@@ -86,12 +94,12 @@ def router(agents: Agents) -> APIRouter:
         """The MCS that each CQI gets when the agent does not explore."""
         return _Csv(agents.table_csv(name))
 
-    @routes.get("/{name}/ues/{ue:path}", response_model=UeView)
+    @routes.get("/{name}/ues/{ue:anything}", response_model=UeView)
     def get_ue(name: Name, ue: UeName) -> Response:
         """What the agent holds on one UE. The example's UE is the one of /decide's example."""
         return _json(agents.ue(name, ue))
 
-    @routes.delete("/{name}/ues/{ue:path}", status_code=204)
+    @routes.delete("/{name}/ues/{ue:anything}", status_code=204)
     def forget_ue(name: Name, ue: UeName) -> None:
         """Forget a UE and its open decisions, as when its RNTI is given to another."""
         agents.forget_ue(name, ue)

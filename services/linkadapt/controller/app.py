@@ -27,8 +27,9 @@ from linkadapt.web.app import Service
 
 log = logging.getLogger(__name__)
 _FLUSH_EVERY_S = 0.25
-_SWEEP_EVERY_S = 1.0
-_SWEEP_SHARE = 0.01  # of the time, at most
+# Sweeps take about this share of the time, with pauses between these bounds.
+_SWEEP_SHARE = 0.02
+_SHORTEST_PAUSE_S, _LONGEST_PAUSE_S = 1.0, 60.0
 
 
 def create_app(store: Store | None = None, registry: Registry | None = None) -> Service:
@@ -97,7 +98,7 @@ async def _flush(metrics: Metrics) -> None:
 async def _sweep(cache: Cache) -> None:
     was_up, used_s = True, 0.0
     while True:
-        await asyncio.sleep(max(_SWEEP_EVERY_S, used_s / _SWEEP_SHARE))
+        await asyncio.sleep(min(max(used_s / _SWEEP_SHARE, _SHORTEST_PAUSE_S), _LONGEST_PAUSE_S))
         try:
             used_s = await asyncio.to_thread(_timed_sweep, cache)
         except StoreUnavailable as error:
@@ -113,6 +114,6 @@ async def _sweep(cache: Cache) -> None:
 
 
 def _timed_sweep(cache: Cache) -> float:
-    started_s = time.thread_time()
+    started_s = time.monotonic()
     sweep(cache)
-    return time.thread_time() - started_s
+    return time.monotonic() - started_s

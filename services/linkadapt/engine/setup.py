@@ -44,8 +44,8 @@ class Setup:
         self.link = base.Link(**{f.name: getattr(self.settings, f.name) for f in fields(base.Link)})
         try:
             self.policy = self.policy_class(self.params, self.link)
-            self.table = np.array(self.policy.table, order="C")
-            self.ue = np.array(self.policy.ue, order="C")
+            self.table = _clean_copy(self.policy.table)
+            self.ue = _clean_copy(self.policy.ue)
             memo = np.dtype(self.policy.memo)
             self.context = tuple(getattr(self.policy, "context", ()))
         except Exception as error:
@@ -119,6 +119,18 @@ def offset(dtype: np.dtype, name: str) -> int:
 def over(buffer: bytearray, like: NDArray[Any], *lead: int) -> NDArray[Any]:
     """`buffer` seen as arrays like `like`, with the leading dimensions `lead`."""
     return np.ndarray((*lead, *like.shape), like.dtype, buffer)
+
+
+def _clean_copy(values: NDArray[Any]) -> NDArray[Any]:
+    """NumPy's own copy leaves stray memory in a record's padding, which we would then store."""
+    values = np.asarray(values)
+    copy = np.zeros(values.shape, values.dtype)
+    if values.dtype.names:
+        for name in values.dtype.names:
+            copy[name] = _clean_copy(values[name])
+    else:
+        copy[...] = values
+    return copy
 
 
 def _completed(given: AgentSettings, params: dict[str, Any]) -> AgentSettings:

@@ -6,7 +6,7 @@ from typing import Any
 
 import orjson
 
-from linkadapt.api.agents import EXPORT_FORMAT, AgentExport, AgentPatch, AgentSettings
+from linkadapt.api.agents import AgentExport, AgentPatch, AgentSettings
 from linkadapt.api.limits import MAX_NAME_LENGTH
 from linkadapt.api.problem import Problem, invalid
 from linkadapt.engine import transfer, views
@@ -38,9 +38,6 @@ class Agents:
         return self._create(Agent(name, setup), is_repeat)
 
     def import_(self, name: str, document: AgentExport) -> Json:
-        if document.format_version > EXPORT_FORMAT:
-            cure = f"this release reads version {EXPORT_FORMAT}; upgrade linkadapt"
-            raise invalid("format_version", cure)
         setup = self._setup(name, document.settings)
         return self._create(transfer.imported(name, setup, document, time.time()), lambda _: False)
 

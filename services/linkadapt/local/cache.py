@@ -180,7 +180,7 @@ class Cache:
                 if (busy or stale) and time.monotonic() > deadline_s:
                     raise StoreUnavailable("Other writers keep this agent busy; try again.")
                 if busy:
-                    time.sleep(0.0005)
+                    time.sleep(0.001)
                 changes = busy
         except BaseException:
             self.drop(change.agent for change in changes)
