@@ -2,7 +2,7 @@
 
 import math
 from bisect import bisect_left
-from numbers import Integral
+from numbers import Integral, Real
 
 from linkadapt.errors import InputError
 
@@ -42,7 +42,7 @@ def check_format(modulation_order: int, code_rate: float, layers: int) -> None:
         raise InputError(
             f"modulation_order is bits per symbol: 2, 4, 6, 8 or 10, not {modulation_order!r}"
         )
-    if not 0 < code_rate < 1:
+    if not isinstance(code_rate, Real) or not 0 < float(code_rate) < 1:
         raise InputError(f"code_rate must lie between 0 and 1, as 754 / 1024 does, not {code_rate}")
     check_whole("layers", layers, 1, 4)
 

@@ -39,6 +39,10 @@ def encode(
         raise InputError("bits must hold only the numbers 0 and 1")
     layout = _checked_layout(len(bits), coded_bits, modulation_order, code_rate, layers)
     version = check_whole("rv", rv, 0, 3)
+    if version == 0 and coded_bits < len(bits):  # a retransmission may well be shorter
+        raise InputError(
+            f"{coded_bits:,} coded_bits are too few for {len(bits):,} bits: a code rate over 1"
+        )
     payload, out = block_buffer(layout), np.empty(coded_bits, np.uint8)
     payload[: len(bits)] = -bits.astype(np.int16)
     encode_block(layout, workspace(), payload, version, stream_buffer(layout), out)

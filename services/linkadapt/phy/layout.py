@@ -62,7 +62,8 @@ def block_layout(
 ) -> NDArray[np.void]:
     """One LAYOUT record, by TS 38.212 7.2.1 and 5.2.2.
 
-    Without `coded_bits`, the block gets the fewest symbols that hold it and its CRCs at the rate.
+    Without `coded_bits`, the block gets the fewest symbols that hold it and its CRCs at the rate,
+    and from which it can be decoded.
     """
     graph = base_graph(tb_bits, code_rate)
     tb_crc = CRC24A if tb_bits > 3824 else CRC16
@@ -78,11 +79,13 @@ def block_layout(
             n for above, n in ((640, 10), (560, 9), (192, 8), (0, 6)) if checked_bits > above
         )
     lifting = min(size for size in LIFTING_SETS if columns * size >= block_bits)
+    layout = code_layout(graph, lifting, block_bits)
     if coded_bits is None:
         symbols = int(np.ceil(code_blocks * block_bits / (code_rate * modulation_order)))
+        while not _decodable(layout[0], symbols // code_blocks * modulation_order):
+            symbols += 1
         coded_bits = symbols * modulation_order
 
-    layout = code_layout(graph, lifting, block_bits)
     layout["tb_bits"], layout["tb_crc"] = tb_bits, tb_crc
     layout["code_blocks"], layout["share_bits"] = code_blocks, share_bits
     layout["block_crc"] = tb_crc if code_blocks == 1 else CRC24B
@@ -113,6 +116,29 @@ def code_layout(graph: int, lifting: int, block_bits: int) -> NDArray[np.void]:
     punctured = np.bincount(row, column < PUNCTURED_COLUMNS)
     layout["row_order"][0, :rows] = np.lexsort((np.bincount(row), punctured))
     return layout
+
+
+def _decodable(layout: np.void, sent_bits: int) -> bool:
+    """Can message passing find the punctured bits from a first transmission without noise?
+
+    At the highest rate a few small blocks, such as 45 bits, leave every check two unknowns.
+    """
+    size, parity_start = layout["lifting"], layout["info_columns"] * layout["lifting"]
+    parity_bits = sent_bits + PUNCTURED_COLUMNS * size - layout["block_bits"]
+    if parity_bits >= CORE_ROWS * size:
+        return True
+    edges = slice(layout["row_start"][CORE_ROWS])
+    bits = (np.arange(size) + layout["shift"][edges, None]) % size
+    bits += layout["column"][edges, None] * size
+    unknown = np.arange(parity_start + CORE_ROWS * size) >= parity_start + parity_bits
+    unknown[: PUNCTURED_COLUMNS * size] = True
+    while unknown[:parity_start].any():
+        before = unknown.sum()
+        for row in np.split(bits, layout["row_start"][1:CORE_ROWS]):
+            unknown[row[:, unknown[row].sum(axis=0) == 1]] = False
+        if unknown.sum() == before:
+            return False
+    return True
 
 
 @cache

@@ -38,7 +38,7 @@ from linkadapt.phy.workspace import (
     store_first,
 )
 
-ITERATIONS = 11
+ITERATIONS = 11  # layered, which matches 20 flooding iterations of sum-product
 _KNEE = round(2.5 * LLR_SCALE)
 
 
