@@ -42,6 +42,8 @@ def create_app(store: Store | None = None, registry: Registry | None = None) -> 
         warm_up(cache.default)
         # Numba and FastAPI leave so many objects that one full collection would stall requests.
         gc.freeze()
+        # A batch's rows make no cycles, and by default each batch would be scanned several times.
+        gc.set_threshold(50_000)
         chores = [asyncio.create_task(_flush(metrics)), asyncio.create_task(_sweep(cache))]
         yield
         for chore in chores:
