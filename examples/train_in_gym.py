@@ -9,8 +9,9 @@ import numpy as np
 from linkadapt.gym import FEATURES, score
 
 CQI = FEATURES.index("cqi")
-SETTINGS = {"scenario": "field", "case": "driving", "overrides": {"baseline": None}}
-STEPS, UES = 3000, 256
+SHORTER = {"baseline": None, "deployment.frames": 100}
+SETTINGS = {"scenario": "field", "case": "driving", "overrides": SHORTER}
+STEPS, UES = 2000, 256
 
 envs = gymnasium.make_vec("linkadapt/Link-v0", num_envs=UES, **SETTINGS)
 observations, _ = envs.reset(seed=1)

@@ -24,7 +24,7 @@ def test_the_example_policy_runs_beside_ours_and_holds_its_target(tmp_path):
 
 def test_the_agent_trained_in_gymnasium_beats_the_fixed_table():
     need(find_spec("gymnasium"), "needs the extra gym")
-    summary = runpy.run_path(EXAMPLES / "train_in_gym.py")["summary"].set_index("agent")
+    summary = runpy.run_path(str(EXAMPLES / "train_in_gym.py"))["summary"].set_index("agent")
     carried = summary["spectral_efficiency"]
     assert carried["table"] < carried["bandit"] < carried["genie"]
 
@@ -32,6 +32,6 @@ def test_the_agent_trained_in_gymnasium_beats_the_fixed_table():
 def test_the_controller_learns_a_report_error_inside_a_sionna_link(monkeypatch):
     need(find_spec("sionna"), "needs the extra sionna")
     monkeypatch.setattr(sys, "argv", ["sionna_link.py", "24"])
-    acks = runpy.run_path(EXAMPLES / "sionna_link.py")["acks"]
+    acks = runpy.run_path(str(EXAMPLES / "sionna_link.py"))["acks"]
     assert not all(acks[:12])
     assert sum(acks[12:]) >= 9

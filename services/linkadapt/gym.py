@@ -233,7 +233,7 @@ def _one_case(
     """The scenario with only this case left in it, and that case expanded."""
     loaded = scenario if isinstance(scenario, Scenario) else catalog.load(str(scenario))
     names = [each.name for each in loaded.cases]
-    if case not in (names or [None]):
+    if case not in names and (names or case):
         raise InputError(f"case: choose from {', '.join(names) or 'None; the scenario has none'}")
     whole = catalog.with_overrides(catalog.only(loaded, [case] if case else []), overrides)
     return whole, next(iter(catalog.cases(whole).values()))

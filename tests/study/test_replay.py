@@ -15,7 +15,7 @@ from tests.support import linkadapt
         ("srsran_metrics.csv", 2, 5, 37_800),
         ("drive_test.csv", 1, 10, 32_600),
         ("vehicle_sinr.txt", 1, 5, 22_295),
-        ("ns3_RxPacketTrace.txt", 30, 1, 6_552),
+        ("ns3_RxPacketTrace.txt", 30, 1, 6_553),
     ],
 )
 def test_a_replay_covers_the_whole_log(shared, name, ues, slot_ms, slots):

@@ -9,7 +9,7 @@ from linkadapt.cli import options
 from linkadapt.cli.terminal import progress_bar
 from linkadapt.errors import InputError
 
-DEFAULT_SEEDS = 3
+DEFAULT_SEEDS = 5
 MOST_PRINTED_ROWS = 200
 
 

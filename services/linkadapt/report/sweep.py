@@ -70,4 +70,5 @@ def _plot(page: Page, file: str, rows: pd.DataFrame, x: str | None, y: str, titl
         figure = figures.bars(
             rows, x or "agent", y, by=by, interval=interval, x_title=x or "", y_title=title
         )
+    figure.update_yaxes(rangemode="nonnegative")
     page.figure(file, figure, rows, f"{title} by {x or 'agent'}.", half=True)

@@ -15,6 +15,7 @@ from linkadapt.sim.trace_times import TimeReader, put_in_order
 
 _RANGES = {"cqi": (0, 15), "db": (-50, 100), "linear": (1e-5, 1e10)}
 _UNITS = {"cqi": "CQI", "db": "SINR in dB", "linear": "SINR as a plain ratio"}
+_OLDER_RADIOS = "(?i)HS|UMTS|GSM|EDGE|GPRS|CDMA|[23]G"
 _GAP_INTERVALS, _GAP_FLOOR_MS = 5, 100.0
 
 
@@ -119,11 +120,11 @@ def _read_rows(
         values = np.empty((len(block), len(columns.values)))
         other_radio = np.zeros(len(block), dtype=bool)
         for name in columns.technology:  # a 3G CQI runs to 30, and means something else
-            other_radio = block[name].str.contains("(?i)HS|UMTS|GSM|EDGE|GPRS|CDMA|[23]G", na=False)
+            other_radio = block[name].str.contains(_OLDER_RADIOS, na=False).to_numpy()
         for i, column in enumerate(columns.values):
             values[:, i], unreadable = table.try_numbers(block[column])
             dropped["no value"] += int(np.isnan(values[:, i]).sum()) - len(unreadable)
-            _drop(values[:, i], np.asarray(other_radio), "not LTE or 5G", dropped)
+            _drop(values[:, i], other_radio, "not LTE or 5G", dropped)
             wild = ((values[:, i] < low) & (values[:, i] != 0)) | (values[:, i] > high)
             values[wild, i] = np.nan
             for fault, cells in (("is not a number", unreadable), (outside, block[column][wild])):

@@ -15,7 +15,6 @@ from typing import Any
 
 import pandas as pd
 
-from linkadapt import __version__
 from linkadapt.errors import InputError, UserError, import_extra
 from linkadapt.local import LocalController
 from linkadapt.report.csv import write_csv
@@ -25,7 +24,7 @@ from linkadapt.study.progress import Observer, Progress, ignore
 from linkadapt.study.results import DEFAULT_PARENT, RESULT_FILES, Folder
 from linkadapt.study.runner import measure
 from linkadapt.study.scheduler import NO_CELL, Agents
-from linkadapt.study.sweep_plan import Point, Sweep, digest, points
+from linkadapt.study.sweep_plan import Point, Sweep, code_digest, digest, points
 
 POINTS_DIR = "points"
 CONNECT_TIMEOUT_S = 10
@@ -42,8 +41,8 @@ class SweepResult:
 
 def run_point(point: Point) -> dict[str, Any]:
     """What a worker does. The result is plain JSON, which keeps every float exactly."""
-    if point.version != __version__:
-        raise UserError(f"A worker has linkadapt {__version__}, and the sweep {point.version}")
+    if point.code != code_digest():
+        raise UserError("A worker's linkadapt differs from the sweep's. Install the same on each")
     try:
         with LocalController(policies=point.policy_files) as controller:
             _check_files(point)
@@ -91,7 +90,8 @@ def run_sweep(
                 _write_whole(store / f"{futures.pop(future)}.json", json.dumps(future.result()))
                 tell(len(futures))
 
-    rows, notes = [], {}
+    rows = []
+    notes: dict[str, None] = {}
     for key, point in zip(keys, grid, strict=True):
         result = _read(store, key) or {}
         rows += [point.labels | row for row in result["summary"]]
@@ -124,7 +124,7 @@ def _claim(folder: Path, sweep: Sweep, keys: set[str]) -> Path:
     if others := {file.stem for file in store.glob("*.json")} - keys:
         raise InputError(
             f"{folder} holds {len(others)} runs that are not in this sweep: a setting, a file or "
-            "the version differs. Choose another --out, or give the earlier settings again"
+            "linkadapt itself differs. Choose another --out, or give the earlier settings again"
         )
     try:
         store.mkdir(parents=True, exist_ok=True)

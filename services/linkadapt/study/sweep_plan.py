@@ -4,6 +4,7 @@ import hashlib
 import json
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from functools import cache
 from itertools import product
 from math import prod
 from pathlib import Path
@@ -11,7 +12,6 @@ from typing import Annotated, Any
 
 from pydantic import Field
 
-from linkadapt import __version__
 from linkadapt.errors import InputError
 from linkadapt.sim import catalog
 from linkadapt.sim.loading import parse_value, read_toml, validated
@@ -19,6 +19,7 @@ from linkadapt.sim.scenario import Scenario
 from linkadapt.sim.settings import Settings
 
 MAX_POINTS = 20_000
+RESULT_CODE = ("nr", "phy", "channel", "sim", "policies", "engine", "study")
 
 
 class Sweep(Settings):
@@ -43,13 +44,13 @@ class Point:
     scenario: Scenario
     policy_files: list[Path]
     digests: dict[Path, str]  # of each file that the result depends on
-    version: str = __version__
+    code: str  # the digest of linkadapt itself
 
     @property
     def key(self) -> str:
         """Changes with anything that can change the result, so work is never mixed up."""
         scenario = self.scenario.model_dump(mode="json", exclude={"data_dir", "transport"})
-        content = json.dumps([self.version, scenario, list(self.digests.values())], sort_keys=True)
+        content = json.dumps([self.code, scenario, list(self.digests.values())], sort_keys=True)
         return hashlib.sha256(content.encode()).hexdigest()[:24]
 
     def __str__(self) -> str:
@@ -87,6 +88,16 @@ def digest(path: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
+@cache
+def code_digest() -> str:
+    """Of the code that results come from. A checkout changes while its version stays the same."""
+    package = Path(__file__).parents[1]
+    files = [package / "tabular.py"]
+    for folder in RESULT_CODE:
+        files += sorted(f for f in (package / folder).iterdir() if f.suffix in (".py", ".csv"))
+    return hashlib.sha256("".join(map(digest, files)).encode()).hexdigest()
+
+
 def points(sweep: Sweep) -> list[Point]:
     """Every run, checked. The seed changes fastest."""
     for key, values in {**sweep.vary, "seeds": sweep.seeds}.items():
@@ -98,8 +109,8 @@ def points(sweep: Sweep) -> list[Point]:
         raise InputError(f"The sweep has {count:,} runs, and the limit is {MAX_POINTS:,}")
     known: dict[Path, str] = {}
     result = []
-    for values in product(*sweep.vary.values()):
-        overrides: Mapping[str, Any] = dict(zip(sweep.vary, values, strict=True))
+    for combination in product(*sweep.vary.values()):
+        overrides: Mapping[str, Any] = dict(zip(sweep.vary, combination, strict=True))
         scenario = catalog.with_overrides(sweep.scenario, overrides)
         cases = catalog.cases(scenario).values()
         if any(case.seed != scenario.seed for case in cases):
@@ -114,6 +125,7 @@ def points(sweep: Sweep) -> list[Point]:
                 scenario.model_copy(update={"seed": seed}),
                 sweep.policy_files,
                 {path: known[path] for path in files},
+                code_digest(),
             )
             for seed in sweep.seeds
         ]
