@@ -6,10 +6,12 @@ import redis
 
 from tests.support import free_port, redis_server, wait_for
 
+TEXT = {"decode_responses": True, "encoding": "latin-1"}
+
 
 def ask(server, *command):
     """One command's reply, as the server gives it."""
-    connection = redis.Connection("127.0.0.1", server.port, protocol=2, decode_responses=True)
+    connection = redis.Connection("127.0.0.1", server.port, protocol=2, **TEXT)
     try:
         connection.send_command(*command)
         return connection.read_response()

@@ -12,6 +12,9 @@ from linkadapt.api.problem import Problem, from_errors, invalid
 # All the bodies that one process holds at a time, so that many callers cannot exhaust memory.
 MAX_HELD_BYTES = 256 << 20
 MAX_DEPTH = 32
+MAX_FIELDS = 1000
+# Parsed, a value can take twenty times its bytes. The largest agent's export has about 3 million.
+MAX_VALUES = 4_000_000
 
 
 class Bodies:
@@ -47,6 +50,8 @@ def too_large(limit: int) -> Problem:
 
 def check_json(body: bytes) -> None:
     """Refuse what FastAPI's parser lets through: NaN, infinities, lone surrogates, deep nesting."""
+    if len(body) > MAX_VALUES and sum(map(body.count, b",[{")) > MAX_VALUES:
+        raise Problem(413, f"The body holds over {MAX_VALUES:,} values. Send less at once.")
     try:
         _check(from_json(body), ())
     except ValueError as error:
@@ -56,6 +61,8 @@ def check_json(body: bytes) -> None:
 def _check(value: Any, place: tuple[str | int, ...]) -> None:
     if len(place) > MAX_DEPTH:
         raise _refusal(place[:1], f"Nested more than {MAX_DEPTH} deep")
+    if isinstance(value, dict) and len(value) > MAX_FIELDS:
+        raise _refusal(place, f"An object has at most {MAX_FIELDS} fields")
     if isinstance(value, dict | list):
         for key, item in value.items() if isinstance(value, dict) else enumerate(value):
             if isinstance(item, float) and not math.isfinite(item):
