@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 export PATH := $(CURDIR)/$(BIN):$(PATH)
 
-.PHONY: run test lint bench load
+.PHONY: run test lint bench load openapi
 
 run: .venv/base
 	$(BIN)/linkadapt run quick
@@ -21,9 +21,16 @@ lint: .venv/dev
 bench: .venv/dev .venv/sionna
 	$(BIN)/python -m benchmarks.phy
 	$(BIN)/python -m benchmarks.controller
+	$(BIN)/python -m benchmarks.workbench
 
 load: .venv/load
 	load/run.sh
+
+SPEC = $(BIN)/python -c 'import json, linkadapt.$(1).app as m; print(json.dumps(m.$(2)().openapi(), indent=2))'
+
+openapi: .venv/base
+	$(call SPEC,controller,create_app) > openapi/controller.json
+	$(call SPEC,emulator,bare_app) > openapi/emulator.json
 
 INSTALL = $(BIN)/pip install --quiet --disable-pip-version-check --constraint constraints.txt
 

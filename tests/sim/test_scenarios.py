@@ -58,6 +58,7 @@ def test_another_kind_of_channel_starts_from_its_own_defaults():
     [
         ("channel.pahts=3", "Did you mean channel.paths"),
         ("sweep_period_ms=5", "Did you mean channel.sweep_period_ms"),
+        ("channel.beams.x=1", "channel.beams is not a field"),
         ("channel.doppler_hz=5", "another kind of channel"),
         ("channel.sweep_period_ms=7", "channel.sweep_period_ms: .*5, 10, 20"),
         ("channel.speed_kmh=[20, 10]", "lowest, highest"),

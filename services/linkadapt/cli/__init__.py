@@ -3,7 +3,6 @@
 import os
 import sys
 from importlib import import_module
-from importlib.util import find_spec
 from typing import Annotated
 
 import typer
@@ -35,8 +34,6 @@ def _options(
 
 
 for _name in COMMANDS:
-    if not find_spec(f"{__name__}.{_name}"):
-        continue
     _module = import_module(f"{__name__}.{_name}")
     if hasattr(_module, "app"):
         app.add_typer(_module.app, name=_name)
@@ -47,6 +44,7 @@ for _name in COMMANDS:
 def main() -> None:
     # Our matrices are tiny, and idle BLAS threads spin on the core that the controller needs.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")  # XLA warns at length for each MCS
     try:
         app(prog_name="linkadapt")
     except UserError as error:

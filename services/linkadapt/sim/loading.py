@@ -95,27 +95,33 @@ def validated(model: type[Model], data: Mapping[str, Any], source: str) -> Model
 
 
 def _describe(model: type[BaseModel], fault: Mapping[str, Any]) -> str:
-    fields = dict(_fields(model))
-    kinds = {getattr(field, "default", None) for key, field in fields.items() if "kind" in key}
-    where = ".".join(str(part) for part in fault["loc"] if part not in kinds)
+    fields = list(_fields(model))
+    known = [key for key, _ in fields]
+    # pydantic puts the kind of a section in the path, straight after the section's name.
+    tagged = {
+        (key.removesuffix(".kind"), field.default) for key, field in fields if key.endswith(".kind")
+    }
+    parts = [str(part) for part in fault["loc"]]
+    where = ".".join(
+        part for at, part in enumerate(parts) if (".".join(parts[:at]), part) not in tagged
+    )
     if fault["type"] != "extra_forbidden":
         message = fault["msg"].removeprefix("Value error, ")
         return f"{where}: {message}" if where else message
     section, _, typo = ".".join(p for p in where.split(".") if not p.isdigit()).rpartition(".")
-    known = [key.partition("#")[0] for key in fields]
     if f"{section}.{typo}" in known:
         return f"{where} belongs to another kind of {section}"
     beside = {key.rpartition(".")[2]: key for key in known if key.rpartition(".")[0] == section}
     anywhere = {key.rpartition(".")[2]: key for key in known}
     for names, cutoff in ((beside, 0.7), (anywhere, 0.8), (beside, 0)):
-        for nearest in get_close_matches(typo, names, 1, cutoff):
+        for nearest in get_close_matches(typo.lower(), names, 1, cutoff):
             return f"{where} is not a field. Did you mean {names[nearest]}?"
     return f"{where} is not a field"
 
 
 def _fields(model: type[BaseModel], prefix: str = "") -> Iterator[tuple[str, Any]]:
     for name, field in model.model_fields.items():
-        yield f"{prefix}{name}#{model.__name__}", field
+        yield prefix + name, field
         for section in sections(field.annotation):
             yield from _fields(section, f"{prefix}{name}.")
 

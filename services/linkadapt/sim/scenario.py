@@ -12,10 +12,12 @@ from linkadapt.sim.impairments import Dips, Feedback, Receiver, Reports, Traffic
 from linkadapt.sim.network import NetworkSettings
 from linkadapt.sim.rows import GENIE, Baseline, Row
 from linkadapt.sim.settings import Name, Settings
+from linkadapt.sim.sionna_channel import SionnaSettings
 from linkadapt.sim.trace import TraceSettings
 
 AnyChannel = Annotated[
-    BeamSettings | FadingSettings | TraceSettings | NetworkSettings, Field(discriminator="kind")
+    BeamSettings | FadingSettings | TraceSettings | NetworkSettings | SionnaSettings,
+    Field(discriminator="kind"),
 ]
 
 
@@ -30,7 +32,7 @@ class Link(Settings):
     """Highest MCS that agents may choose. By default, the table's last."""
     bler_target: float = Field(0.1, gt=0, lt=1)
     """The agents' BLER target."""
-    tb_bits: int = Field(1024, ge=24, le=1_277_992)
+    tb_bits: int = Field(1024, ge=24, le=nr.MAX_TB_BITS)
     """Information bits in a transport block."""
     subcarriers: int = Field(12, ge=1, le=12)
     """Subcarriers in a resource block. With `symbols`, it gives the result `resource_blocks`."""

@@ -17,7 +17,7 @@ def with_policies(scenario: Scenario, files: Sequence[Path]) -> Scenario:
     data = scenario.model_dump(mode="json")
     data["agents"] += [
         {"name": kind, "policy": {"kind": kind}}
-        for kind in Registry(files=files).kinds
+        for kind in Registry(files).kinds
         if kind not in present
     ]
     return validated(Scenario, data, "--policy")
