@@ -54,6 +54,11 @@ def test_latitude_and_longitude_become_metres_from_the_first_site(layout):
     assert read.ues_m[0] == pytest.approx([278, 556], abs=0.1)
 
 
+def test_panels_a_few_metres_apart_count_as_one_site_for_the_service_area(layout):
+    read = layout(sites="x,y,bearing\n0,0,0\n3,0,180\n503,0,0\n506,0,180\n")
+    assert read.area.spacing_m == pytest.approx(501.5)
+
+
 def test_saved_settings_read_back_the_same(layout, tmp_path):
     read = layout(sites=ON_THE_MAP)
     antennas = read.with_setting([1, 4], Setting(-20, -3, 22.5, 8))
@@ -84,6 +89,7 @@ def test_cells_that_the_settings_file_leaves_out_keep_the_default(layout):
         ({"sites": "x,y,power (W)\n0,0,20\n"}, "give it in dbm"),
         ({"sites": "x,x_m,y\n0,0,0\n"}, "both 'x' and 'x_m'"),
         ({"sites": "x,y\n25.0,60.0\n25.01,60.01\n"}, "If x and y are degrees"),
+        ({"sites": "site,x,y\nA,0,0\nB,9,9\nC,5,0\nTotal,14,9\n"}, "line 5 looks like .* totals"),
         ({"sites": "lat,lon\n116.39,39.95\n"}, "is outside -90 to 90"),
         ({"sites": "x,y\n0,0\n9,9\n200"}, "last line is unfinished"),
         ({"sites": "x,y\n" + "".join(f"{i},0\n" for i in range(700))}, "2,100 cells"),

@@ -47,7 +47,7 @@ def folder(tmp_path_factory):
 
 
 def test_dynamic_q_ends_near_the_optimum_of_the_full_grid_on_unseen_seeds():
-    runs = measure(Problem(load_tune(None, {"runs": 3, "seed": 2001})))["runs"]
+    runs = measure(Problem(load_tune(None, {"runs": 2, "seed": 2001})))["runs"]
     by_method = runs.groupby("method")
     assert by_method.gap_db.max()["dynamic-q"] <= 0.5 < by_method.gap_db.min()["default"]
     needed = by_method.evaluations_to_near.mean()

@@ -6,10 +6,12 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 from scipy.spatial import KDTree
+from scipy.spatial.distance import cdist
 
 from linkadapt.channel.antenna import Floats
 
 EARTH_RADIUS_M = 6_371_008.8
+ONE_ROOF_M = 30.0  # cell lists often give each panel of a site its own coordinates
 
 
 @dataclass(frozen=True)
@@ -43,7 +45,7 @@ def heading(bearing_deg: Floats) -> Floats:
 
 def hexagonal_sites(count: int, spacing_m: float) -> Floats:
     """The centre site, then ring after ring, each clockwise from north."""
-    corners = heading(np.arange(7) * 60.0) * spacing_m
+    corners = heading(np.linspace(0, 360, 7)) * spacing_m
     sites, ring = [np.zeros(2)], 0
     while len(sites) < count:
         ring += 1
@@ -74,14 +76,19 @@ def drop_in_ring(
     return centre_m + radius_m[:, None] * heading(rng.uniform(0, 360, count))
 
 
+def typical_spacing_m(sites_m: Floats) -> float | None:
+    """The median distance to the next site, or None if there is only one."""
+    apart_m = cdist(sites_m, sites_m)
+    next_m = apart_m.min(axis=1, where=apart_m > ONE_ROOF_M, initial=np.inf)
+    return float(np.median(next_m[next_m < np.inf])) if (next_m < np.inf).any() else None
+
+
 class ServiceArea:
     """Every point within a cell's reach of some site: the corner of the sites' hexagons."""
 
-    def __init__(self, sites_m: Floats, lone_spacing_m: float) -> None:
+    def __init__(self, sites_m: Floats, spacing_m: float) -> None:
         self._sites_m, self._tree = sites_m, KDTree(sites_m)
-        neighbour_m = self._tree.query(sites_m, k=[2])[0]
-        self.spacing_m = float(np.median(neighbour_m)) if len(sites_m) > 1 else lone_spacing_m
-        self._reach_m = self.spacing_m / np.sqrt(3)
+        self.spacing_m, self._reach_m = spacing_m, spacing_m / np.sqrt(3)
 
     def distance_m(self, points_m: Floats) -> Floats:
         """To the nearest site."""

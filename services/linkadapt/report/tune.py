@@ -157,9 +157,10 @@ def _coverage(page: Page, folder: Path, record: dict[str, Any]) -> None:
     maps, cells = read_csv(folder / "maps.csv"), read_csv(folder / "antennas.csv")
     for name, unit in (("SINR", "dB"), ("RSRP", "dBm")):
         columns = {when: f"{name}_{when}_{unit}".lower() for when in ("before", "after")}
-        low, high = maps[list(columns.values())].stack().agg(["min", "max"])
+        values = maps[list(columns.values())].to_numpy()
+        span = values.min(), values.max()
         for when, column in columns.items():
-            figure = coverage_map(maps, column, f"{name} ({unit})", (low, high), cells, record)
+            figure = coverage_map(maps, column, f"{name} ({unit})", span, cells, record)
             data = maps[["x_m", "y_m", column]]
             page.figure(f"{name.lower()}-{when}", figure, data, f"{name} {when} tuning.", half=True)
     change = maps[["x_m", "y_m"]].assign(change_db=maps.sinr_after_db - maps.sinr_before_db)

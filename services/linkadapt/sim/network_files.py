@@ -20,6 +20,7 @@ _METRES = {"m": 1.0, "metres": 1.0, "meters": 1.0, "km": 1000.0, "ft": 0.3048}
 _DEGREES = {"deg": 1.0, "degrees": 1.0, "\N{DEGREE SIGN}": 1.0}
 _X, _Y = ("x", "east", "easting"), ("y", "north", "northing")
 _LATITUDE, _LONGITUDE = ("latitude", "lat"), ("longitude", "lon", "lng", "long")
+_TOTALS = r"\s*(grand )?(totals?|sum|average|mean):?\s*"
 _SITE_NAMES = ("site", "site name", "site id", "name", "id")
 
 
@@ -38,6 +39,9 @@ class _Sheet:
             raise InputError(f"{path}: the last line is unfinished. Complete it or remove it")
         if table.long_rows:
             raise InputError(f"{path}: {table.long_rows} rows have more fields than the header")
+        if self.frame.tail(1).astype(str).stack().str.fullmatch(_TOTALS, case=False).any():
+            line = self.frame.index[-1]
+            raise InputError(f"{path}, line {line} looks like a row of totals. Remove or rename it")
         self.unused = dict.fromkeys(table.columns)
 
     def find(self, names: tuple[str, ...], units: Mapping[str, float]) -> tuple[str, float] | None:
@@ -126,6 +130,11 @@ def read_sites(path: Path, plan: NetworkPlan) -> Sites:
             raise sheet.lacks("x_m and y_m, or latitude and longitude")
         origin = float(place[0][0]), float(place[1][0])
         position_m = project_m(*place, origin)
+    elif 0 < np.ptp(position_m, axis=0).max() < 1:
+        raise InputError(
+            f"{path}: the sites are all within a metre of each other. "
+            "If x and y are degrees, call the columns longitude and latitude"
+        )
     bearing_deg = sheet.take(("bearing", "azimuth"), _DEGREES, -360, 360)
     if bearing_deg is None:
         problem = "this place is listed twice. For a row a cell, add the column bearing_deg"

@@ -9,7 +9,7 @@ import pandas as pd
 
 from linkadapt.channel.antenna import Floats, Setting
 from linkadapt.channel.coverage import Network, Retuning
-from linkadapt.channel.layout import ServiceArea, hexagonal_sites
+from linkadapt.channel.layout import ServiceArea, hexagonal_sites, typical_spacing_m
 from linkadapt.channel.pathloss import Shadowing
 from linkadapt.errors import InputError
 from linkadapt.sim.network_files import Sites, cells_at, read_antennas, read_sites, read_ues
@@ -22,18 +22,15 @@ FAR_SPACINGS = 10  # a UE this many site spacings from every site is taken for a
 class Layout:
     def __init__(self, plan: NetworkPlan, data_dir: Path) -> None:
         self.plan = plan
+        spacing_m = plan.site_spacing_m
         if plan.sites_file:
             self.sites = read_sites(data_dir / plan.sites_file, plan)
+            spacing_m = typical_spacing_m(self.sites.cells.sites_m) or spacing_m
         else:
-            cells = cells_at(plan, hexagonal_sites(plan.sites, plan.site_spacing_m))
+            cells = cells_at(plan, hexagonal_sites(plan.sites, spacing_m))
             self.sites = Sites(cells, [str(i // plan.cells_per_site) for i in range(len(cells))])
         self.cells = self.sites.cells
-        self.area = ServiceArea(self.cells.sites_m, plan.site_spacing_m)
-        if self.area.spacing_m < 1:
-            raise InputError(
-                f"{plan.sites_file}: most sites are under a metre from another. "
-                "If x and y are degrees, call the columns longitude and latitude"
-            )
+        self.area = ServiceArea(self.cells.sites_m, spacing_m)
 
         saved = {}
         if plan.antennas_file:

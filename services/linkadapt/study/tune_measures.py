@@ -70,7 +70,7 @@ def over_seeds(frame: pd.DataFrame, by: list[str]) -> pd.DataFrame:
     """The mean of every other column, each followed by its interval."""
     groups = frame.groupby(by, sort=False)
     means = groups.mean().join(groups.agg(half_width).add_suffix("_ci"))
-    names = [name + suffix for name in frame if name not in by for suffix in ("", "_ci")]
+    names = [name + suffix for name in frame.columns if name not in by for suffix in ("", "_ci")]
     return means[names].reset_index()
 
 

@@ -14,7 +14,7 @@ from linkadapt.study.tune_settings import TuneScenario
 
 DEFAULT_CENTRE = np.array([0.4, 0.05])  # in site spacings
 OUTSIDE_UES = 2000
-MAX_WORK = 2e10  # settings x UEs x tuned cells x runs: some ten minutes of exhaustive search
+MAX_WORK = 2e10  # settings x UEs x tuned cells x runs
 
 
 @dataclass(frozen=True)

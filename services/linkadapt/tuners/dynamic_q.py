@@ -43,7 +43,7 @@ def _box(shape: tuple[int, ...], centre: int, reach_steps: tuple[int, ...]) -> A
     sides = [
         np.arange(max(middle - reach, 0), min(middle + reach + 1, size))
         for middle, reach, size in zip(
-            np.unravel_index(centre, shape), reach_steps, shape, strict=True
+            map(int, np.unravel_index(centre, shape)), reach_steps, shape, strict=True
         )
     ]
     return np.ravel_multi_index(np.ix_(*sides), shape).ravel()
