@@ -10,18 +10,25 @@ from functools import cache
 import numpy as np
 import sionna.phy as sn
 
+from linkadapt import nr
 from linkadapt.local import LocalController
 
-SLOTS = int(sys.argv[1]) if len(sys.argv) > 1 else 200
-SYMBOLS, REPORT_ERROR_DB = 600, 4.0
+SLOTS = int(sys.argv[1]) if len(sys.argv) > 1 else 100
+PRBS, SYMBOLS_PER_PRB, REPORT_ERROR_DB = 3, 132, 4.0
 sn.config.seed = 1
 
 
 @cache
 def chain(modulation_order, code_rate):
-    coded_bits = SYMBOLS * modulation_order
+    coded_bits = PRBS * SYMBOLS_PER_PRB * modulation_order
+    tb_bits = nr.transport_block_size(
+        prbs=PRBS,
+        data_re_per_prb=SYMBOLS_PER_PRB,
+        modulation_order=modulation_order,
+        code_rate=code_rate,
+    )
     encoder = sn.nr.TBEncoder(
-        int(coded_bits * code_rate), coded_bits, code_rate, modulation_order, channel_type="PDSCH"
+        tb_bits, coded_bits, code_rate, modulation_order, channel_type="PDSCH"
     )
     mapper = sn.mapping.Mapper("qam", modulation_order)
     demapper = sn.mapping.Demapper("app", "qam", modulation_order)

@@ -31,7 +31,7 @@ def test_the_agent_trained_in_gymnasium_beats_the_fixed_table():
 
 def test_the_controller_learns_a_report_error_inside_a_sionna_link(monkeypatch):
     need(find_spec("sionna"), "needs the extra sionna")
-    monkeypatch.setattr(sys, "argv", ["sionna_link.py", "24"])
+    monkeypatch.setattr(sys, "argv", ["sionna_link.py", "12"])
     acks = runpy.run_path(str(EXAMPLES / "sionna_link.py"))["acks"]
-    assert not all(acks[:12])
-    assert sum(acks[12:]) >= 9
+    assert not all(acks[:4])
+    assert sum(acks[4:]) >= 6

@@ -151,6 +151,12 @@ def test_ns3_links_are_told_apart_by_cell_and_direction_in_every_block(read, mon
     }
 
 
+def test_a_last_line_cut_inside_its_last_value_is_dropped(read):
+    log = read(" 9,12,\n" * 5 + " 9,1")
+    assert log.series[1].values.tolist() == [12] * 5
+    assert log.dropped == {"unfinished last line": 1}
+
+
 def test_numbered_columns_are_one_ue_each(read):
     log = read("time_ms,CQI_UE1,cqi_ue2\n0,1,2\n5,3,\n10,5,6\n")
     assert samples(log) == {"CQI_UE1": ([0, 5, 10], [1, 3, 5]), "cqi_ue2": ([0, 10], [2, 6])}

@@ -22,7 +22,7 @@ class Layout:
     decimal: str | None  # None where the first lines don't show it
     positions: dict[str, int]
     width: int
-    filled_width: int  # without trailing separators
+    row_width: int  # the usual number of fields in a row
     header_line: str  # empty without a header
     first_line: int  # of the data, from 1
     empty: frozenset[int]  # positions with no value in the first lines
@@ -35,7 +35,7 @@ class Layout:
     def is_cut_short(self, line: str) -> bool:
         if line.count('"') % 2:
             return True
-        return _has_content(line) and len(_split(line, self.separator)) < self.filled_width
+        return _has_content(line) and len(_split(line, self.separator)) < self.row_width
 
     def describe(self) -> str:
         words = [SEPARATORS[self.separator] if self.width > 1 else "one column"]
@@ -77,14 +77,13 @@ def find_layout(lines: list[str]) -> Layout | None:
         if name or has_values:
             name = (name or "").lstrip("#% ") or str(i + 1)
             positions[f"{name} [{i + 1}]" if name in positions else name] = i
-    filled = max(i + 1 for i, has_values in enumerate(used) if has_values)
     decimal = _decimal(data)
     return Layout(
         separator=separator,
         decimal=decimal,
         positions=positions,
         width=max(width, len(names)),
-        filled_width=filled,
+        row_width=width,
         header_line=header_line,
         first_line=first_line,
         empty=frozenset(i for i in positions.values() if not any(used[i : i + 1])),
