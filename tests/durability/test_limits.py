@@ -1,6 +1,7 @@
 """Input far past each limit, against a controller that has little memory to spare."""
 
 import resource
+import socket
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -66,6 +67,13 @@ def test_endless_bodies_from_many_callers_are_cut_off(http):
 
     with ThreadPoolExecutor(16) as pool:
         assert set(pool.map(send, range(16))) == {413}
+
+
+def test_endless_headers_are_cut_off(http):
+    with socket.create_connection((http.base_url.host, http.base_url.port), 60) as caller:
+        caller.sendall(b"GET /healthz HTTP/1.1\r\nCookie: ")
+        with pytest.raises(ConnectionError):
+            caller.sendall(b"x" * (64 << 20))
 
 
 def test_a_stream_outlives_a_message_over_the_limit(http):

@@ -3,7 +3,7 @@ from contextlib import closing
 
 import pytest
 
-from linkadapt.store import open_store, sqlite
+from linkadapt.store import open_store, sqlite_file
 from linkadapt.store.base import ABSENT, Change, NewerFormat, StoreUnavailable
 
 
@@ -51,10 +51,11 @@ def test_a_path_that_cannot_hold_a_store_is_named(path):
     assert path.read_text().startswith("my notes")
 
 
-def test_a_locked_file_is_unavailable_until_it_is_released(path, monkeypatch):
-    monkeypatch.setattr(sqlite, "LOCK_TIMEOUT_S", 0.05)
+@pytest.mark.parametrize("suffix", ["", "-lock"])
+def test_a_locked_file_is_unavailable_until_it_is_released(path, monkeypatch, suffix):
+    monkeypatch.setattr(sqlite_file, "LOCK_TIMEOUT_S", 0.05)
     store = open_store(path=path)
-    with other_program(path) as database:
+    with other_program(f"{path}{suffix}") as database:
         database.execute("BEGIN IMMEDIATE")
         with pytest.raises(StoreUnavailable, match="locked"):
             store.ping()

@@ -104,6 +104,8 @@ def test_a_body_over_the_limit_is_refused_whether_or_not_it_says_so(path):
 def test_bodies_held_at_once_are_limited_and_given_back(monkeypatch):
     monkeypatch.setattr(body, "MAX_HELD_BYTES", 100)
     client = connect()
+    assert client.post("/routed", content=b"{}".ljust(101)).is_success
+    monkeypatch.setattr(body, "SMALL_BYTES", 10)
     for _ in range(3):
         problem(client.post("/routed", content=b"{}".ljust(101)), 429)
         problem(client.post("/routed", content=b"{".ljust(100)), 422)

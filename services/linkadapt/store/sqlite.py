@@ -2,66 +2,34 @@
 
 import json
 import os
-import sqlite3
-import threading
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import TypeVar
 
 from linkadapt.store.base import (
     ABSENT,
-    FORMAT,
     LEASE_MS,
     MAX_AGENTS,
     Change,
-    NewerFormat,
     Refusal,
     Snapshot,
-    StoreUnavailable,
 )
+from linkadapt.store.sqlite_file import READ, WRITE, SqliteFile
 
-T = TypeVar("T")
-
-APPLICATION_ID = int.from_bytes(b"LkAd")
-LOCK_TIMEOUT_S = 2.0
 # Old builds of SQLite allow 999 variables in a statement.
 KEYS_PER_QUERY = 900
-SCHEMA = (
-    # `queue` lists the writers in line for the lease, which the first holds until `lease_ms`.
-    """CREATE TABLE agents (id INTEGER PRIMARY KEY, name TEXT NOT NULL UNIQUE,
-       version BLOB NOT NULL, queue TEXT NOT NULL DEFAULT '', lease_ms REAL NOT NULL DEFAULT 0)""",
-    """CREATE TABLE items (agent INTEGER NOT NULL, key BLOB NOT NULL, value BLOB NOT NULL,
-       PRIMARY KEY (agent, key)) WITHOUT ROWID""",
-    f"PRAGMA application_id = {APPLICATION_ID}",
-    f"PRAGMA user_version = {FORMAT}",
-)
 
 
-class SqliteStore:
+class SqliteStore(SqliteFile):
     """See `Store`."""
 
     def __init__(self, path: Path, *, durable: bool = True, max_agents: int = MAX_AGENTS) -> None:
-        self.description = f"SQLite file {path}"
+        super().__init__(path, durable)
         self._max_agents = max_agents
         self._writer = os.urandom(8).hex()
-        self._lock = threading.Lock()
-        try:
-            path.parent.mkdir(parents=True, exist_ok=True)
-            self._db = sqlite3.connect(
-                path, timeout=0, isolation_level=None, check_same_thread=False
-            )
-        except (OSError, sqlite3.Error) as error:
-            raise self._unavailable(error) from error
-        try:
-            self._run("BEGIN IMMEDIATE", self._create)
-            self._run(None, lambda: self._configure(durable))
-        except StoreUnavailable:
-            self._db.close()
-            raise
 
     def read(self, wanted: Mapping[str, Sequence[bytes] | None]) -> dict[str, Snapshot]:
-        return self._run("BEGIN", lambda: {a: self._read(a, keys) for a, keys in wanted.items()})
+        return self._run(READ, lambda: {a: self._read(a, keys) for a, keys in wanted.items()})
 
     def scan(
         self, agent: str, prefix: bytes, cursor: bytes = b"", count: int = 1000
@@ -69,66 +37,16 @@ class SqliteStore:
         query = """SELECT key, value FROM items WHERE agent = (SELECT id FROM agents WHERE name = ?)
                    AND key >= ? ORDER BY key LIMIT ?"""
         arguments = (agent, cursor or prefix, count + 1)
-        rows = self._run("BEGIN", lambda: self._db.execute(query, arguments).fetchall())
+        rows = self._run(READ, lambda: self._db.execute(query, arguments).fetchall())
         rows = [row for row in rows if row[0].startswith(prefix)]
         return rows[count][0] if len(rows) > count else b"", dict(rows[:count])
 
     def agents(self) -> list[str]:
         query = "SELECT name FROM agents ORDER BY name"
-        return self._run("BEGIN", lambda: [name for (name,) in self._db.execute(query)])
+        return self._run(READ, lambda: [name for (name,) in self._db.execute(query)])
 
     def commit(self, changes: Sequence[Change]) -> list[bytes | Refusal]:
-        return self._run("BEGIN IMMEDIATE", lambda: self._commit(changes))
-
-    def ping(self) -> None:
-        # Rewrites the header page, so a full or read-only disk shows.
-        self._run("BEGIN IMMEDIATE", lambda: self._db.execute(SCHEMA[2]))
-
-    def close(self) -> None:
-        with self._lock:
-            self._db.close()
-
-    def _run(self, begin: str | None, work: Callable[[], T]) -> T:
-        """One transaction, tried again while another process holds the file's lock."""
-        deadline = time.monotonic() + LOCK_TIMEOUT_S
-        with self._lock:
-            while True:
-                try:
-                    return self._transaction(begin, work) if begin else work()
-                except sqlite3.Error as error:
-                    busy = getattr(error, "sqlite_errorcode", 0) & 0xFF == sqlite3.SQLITE_BUSY
-                    if not busy or time.monotonic() > deadline:
-                        raise self._unavailable(error) from error
-                # SQLite's own handler backs off to 100 ms, and starves behind a busy writer.
-                time.sleep(0.0002)
-
-    def _transaction(self, begin: str, work: Callable[[], T]) -> T:
-        with self._db:  # commits, or rolls back if the work or the commit fails
-            self._db.execute(begin)
-            # A newer release may take the file over while this one runs.
-            (found,) = self._db.execute("PRAGMA user_version").fetchone()
-            if found > FORMAT:
-                raise NewerFormat(self.description, found)
-            return work()
-
-    def _unavailable(self, error: Exception) -> StoreUnavailable:
-        return StoreUnavailable(f"Cannot use {self.description}: {error}.")
-
-    def _create(self) -> None:
-        if self._db.execute("PRAGMA application_id").fetchone()[0] == APPLICATION_ID:
-            return
-        if self._db.execute("SELECT 1 FROM sqlite_master").fetchone():
-            raise StoreUnavailable(f"{self.description} belongs to another program; use another.")
-        for statement in SCHEMA:
-            self._db.execute(statement)
-
-    def _configure(self, durable: bool) -> None:
-        self._db.execute("PRAGMA journal_mode = WAL")
-        # In WAL mode only FULL syncs at each commit; macOS also needs fullfsync to reach the disk.
-        self._db.execute(f"PRAGMA synchronous = {'FULL' if durable else 'OFF'}")
-        self._db.execute(f"PRAGMA fullfsync = {int(durable)}")
-        self._db.execute("PRAGMA secure_delete = OFF")
-        self._db.execute("PRAGMA cache_size = -65536")
+        return self._run(WRITE, lambda: self._commit(changes))
 
     def _read(self, agent: str, keys: Sequence[bytes] | None) -> Snapshot:
         row = self._db.execute("SELECT id, version FROM agents WHERE name = ?", (agent,)).fetchone()

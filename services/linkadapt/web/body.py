@@ -11,6 +11,8 @@ from linkadapt.api.problem import Problem, from_errors, invalid
 
 # All the bodies that one process holds at a time, so that many callers cannot exhaust memory.
 MAX_HELD_BYTES = 256 << 20
+# Bodies up to this size pass all the same, so that stalled uploads cannot stop decisions.
+SMALL_BYTES = 64 << 10
 MAX_DEPTH = 32
 MAX_FIELDS = 1000
 # Parsed, a value can take twenty times its bytes. The largest agent's export has about 3 million.
@@ -33,7 +35,7 @@ class Bodies:
                 chunks.append(chunk := message.get("body", b""))
                 size += len(chunk)
                 self.held_bytes += len(chunk)
-                if self.held_bytes > MAX_HELD_BYTES:
+                if self.held_bytes > MAX_HELD_BYTES and size > SMALL_BYTES:
                     raise Problem(429, "Too many large requests at once. Try again shortly.")
                 more = message.get("more_body", False)
             if expected > limit or size > limit:

@@ -7,7 +7,7 @@ from starlette.exceptions import HTTPException
 from starlette.responses import JSONResponse, Response
 
 from linkadapt.api.problem import MEDIA_TYPE, Problem, from_errors
-from linkadapt.errors import InputError
+from linkadapt.errors import UserError
 from linkadapt.store.base import StoreUnavailable
 
 SCHEMA = {
@@ -36,7 +36,7 @@ def document(error: Exception) -> dict[str, Any]:
             problem = Problem(error.status_code, error.detail)
         case StoreUnavailable():
             problem = Problem(503, str(error))
-        case InputError():
+        case UserError():
             problem = Problem(422, str(error))
         case _:
             problem = Problem(500, "The service met a fault of its own; its log has the details.")

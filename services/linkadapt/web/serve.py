@@ -12,6 +12,7 @@ from functools import partial
 import uvicorn
 from starlette.types import ASGIApp
 from uvicorn.config import LOGGING_CONFIG
+from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 from uvicorn.supervisors import Multiprocess
 
 from linkadapt.errors import InputError, UserError
@@ -23,6 +24,7 @@ MAX_MESSAGE_BYTES = 16 << 20
 # Longer than clients keep an idle connection, so that they are the ones to close it.
 KEEP_ALIVE_S = 75
 WORKER_START_S = 120
+MAX_HEAD_BYTES = 1 << 20
 
 
 def serve(
@@ -77,6 +79,8 @@ def _bind(host: str, port: int) -> socket.socket:
             ) from error
         raise UserError(f"Cannot listen on {host}:{port}: {error}.") from error
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    # Connections inherit this, and so those of a caller that vanished end in time.
+    listener.setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1)
     return listener
 
 
@@ -92,6 +96,7 @@ def _config(app: ASGIApp | Callable[[], ASGIApp], workers: int = 1) -> uvicorn.C
         app,
         factory=workers > 1,
         workers=workers,
+        http=_Http,
         lifespan="on",
         log_config={**LOGGING_CONFIG, "loggers": {**LOGGING_CONFIG["loggers"], **ours}},
         log_level="warning",
@@ -106,6 +111,19 @@ def _config(app: ASGIApp | Callable[[], ASGIApp], workers: int = 1) -> uvicorn.C
         timeout_graceful_shutdown=DRAIN_S,
         timeout_worker_healthcheck=WORKER_START_S,
     )
+
+
+class _Http(HttpToolsProtocol):
+    """uvicorn's fast parser would buffer endless headers, before any token is checked."""
+
+    head_bytes = 0
+
+    def data_received(self, data: bytes) -> None:
+        super().data_received(data)
+        # The scope gets its path once the headers are complete.
+        self.head_bytes = self.head_bytes + len(data) if "path" not in (self.scope or ()) else 0
+        if self.head_bytes > MAX_HEAD_BYTES:
+            self.send_400_response("The request's headers are too large.")
 
 
 class _Server(uvicorn.Server):
