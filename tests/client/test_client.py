@@ -1,7 +1,4 @@
 import socket
-import threading
-from contextlib import contextmanager
-from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import numpy as np
 import pytest
@@ -10,6 +7,7 @@ from linkadapt import client as client_module
 from linkadapt.api import Problem
 from linkadapt.client import Client, link
 from linkadapt.errors import InputError
+from tests.client.scripted import scripted
 from tests.support import free_port
 
 TRANSPORTS = ["single", "batch", "stream"]
@@ -67,34 +65,6 @@ def test_loopback_is_reached_past_the_environments_proxy(controller_url, monkeyp
     monkeypatch.setenv("no_proxy", "")
     with Client(controller_url, retries=0) as client:
         assert client.get_agent("default")["name"] == "default"
-
-
-@contextmanager
-def scripted(*statuses):
-    """A server that answers with these statuses in turn; None hangs up."""
-    left = list(statuses)
-
-    class Handler(BaseHTTPRequestHandler):
-        protocol_version = "HTTP/1.1"
-
-        def do_POST(self):
-            self.close_connection = True
-            self.rfile.read(int(self.headers.get("Content-Length", 0)))
-            if status := left.pop(0):
-                self.send_response_only(status)
-                self.send_header("Content-Length", 10)
-                self.send_header("Connection", "close")
-                self.end_headers()
-                self.wfile.write(b'{"mcs": 1}' if status == 200 else b"<p>No.</p>")
-
-        do_GET = do_POST
-
-    with HTTPServer(("127.0.0.1", 0), Handler) as server:
-        threading.Thread(target=server.serve_forever, args=(0.01,)).start()
-        try:
-            yield f"http://127.0.0.1:{server.server_port}", left
-        finally:
-            server.shutdown()
 
 
 @pytest.fixture

@@ -1,5 +1,6 @@
 """Both real services with a token, as a browser, Schemathesis and Locust meet them."""
 
+import json
 import os
 import subprocess
 import sys
@@ -12,6 +13,7 @@ import pytest
 
 from linkadapt.api import Problem
 from linkadapt.client import Client
+from tests.client.scripted import scripted
 from tests.support import ROOT, environment, need, service, wait_for
 
 TOKEN = "correct-horse"
@@ -90,12 +92,26 @@ def latest_run_is_done(url):
     return run["state"] == "done"
 
 
-def test_locust_meets_no_wrong_answer(controller):
+def load_test(*url):
     need(find_spec("locust"), "needs the extra `load`")
     path = f"{SCRIPTS}{os.pathsep}{os.environ['PATH']}"
-    env = environment(LINKADAPT_TOKEN=TOKEN, USERS=6, DURATION="2s", PATH=path)
-    result = run([ROOT / "load/run.sh", controller.url], env=env)
-    assert all(route in result for route in ("/decide", "/feedback", "/step"))
+    env = environment(LINKADAPT_TOKEN=TOKEN, USERS=6, DURATION="1s", PATH=path)
+    return run([ROOT / "load/run.sh", *url], env=env)
+
+
+def test_the_load_test_passes_on_a_controller_of_its_own():
+    summary = load_test()
+    assert all(route in summary for route in ("/decide", "/feedback", "/step"))
+
+
+def test_the_load_test_fails_on_a_wrong_answer():
+    decision = {"mcs": 28, "modulation_order": 2, "code_rate": 0.5, "spectral_efficiency": 1}
+    reply = {**decision, "feedback": [], "decisions": [], "stats": {"feedback": 0}}
+    with (
+        scripted(*[200] * 100_000, body=json.dumps(reply).encode()) as (url, _),
+        pytest.raises(AssertionError, match="wrong answer: an MCS outside its limits"),
+    ):
+        load_test(url)
 
 
 @pytest.mark.parametrize("name", ["controller", "emulator"])
