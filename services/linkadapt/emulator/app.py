@@ -115,7 +115,7 @@ def list_scenarios() -> ScenarioList:
 
 @router.post("/runs", status_code=201)
 async def start_run(
-    request: Annotated[RunRequest, Body(openapi_examples=_REQUESTS)],  # type: ignore[arg-type]
+    request: Annotated[RunRequest, Body(openapi_examples=_REQUESTS)],
     runs: TheRuns,
     response: Response,
 ) -> Run:

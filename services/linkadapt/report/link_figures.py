@@ -12,6 +12,7 @@ from linkadapt.report.figures import label
 
 Drawn = tuple[go.Figure, pd.DataFrame]
 MOST_LINES_SHOWN = 8
+CURVE_POINTS = 50
 _GENIE_LINE = {"color": "#1c2733", "dash": "dot", "width": 2}
 
 
@@ -49,18 +50,21 @@ def cdf(ues: pd.DataFrame, styles: Styles) -> Drawn:
 
 
 def over_time(windows: pd.DataFrame, measure: str, title: str, styles: Styles) -> Drawn:
-    data = windows[["agent", "time_s", measure]]
+    # Short runs have too few blocks in a window for a readable line, so neighbours are merged.
+    point = windows.groupby("agent").cumcount() // -(-windows["time_s"].nunique() // CURVE_POINTS)
+    merged = windows.groupby(["agent", point], sort=False).agg({"time_s": "max", measure: "mean"})
+    data = merged.reset_index("agent")
     figure = figures.lines(data, "time_s", measure, by="agent", x_title="Time (s)", y_title=title)
-    return styles.apply(figure, most=3).update_traces(line_width=1.3), data
+    return styles.apply(figure, most=4), data
 
 
 def q_table(table: Mapping[str, Any]) -> Drawn:
     q, visits = np.array(table["q"], dtype=float), np.array(table["visits"])
     states, mcs = np.array(table["states"], dtype=object), np.array(table["mcs"])
-    tried = visits > 0
+    known = (visits > 0) | (q != 0)  # A policy with a model has values before any visit.
     greedy = np.nan_to_num(q, nan=-np.inf).argmax(axis=1)
     # Where the best values tie, the policy has no single greedy MCS.
-    decided = tried.any(axis=1) & ((q == q[np.arange(len(q)), greedy, None]).sum(axis=1) == 1)
+    decided = (q == q[np.arange(len(q)), greedy, None]).sum(axis=1) == 1
     is_greedy = decided[:, None] & (np.arange(len(mcs)) == greedy[:, None])
     data = pd.DataFrame(
         {
@@ -75,14 +79,14 @@ def q_table(table: Mapping[str, Any]) -> Drawn:
     across = np.array([label(s) if isinstance(s, str) else s for s in states], dtype=object)
     figure = figures.blank("State", "MCS")
     figure.add_heatmap(
-        x=across,
+        x=across.tolist(),
         y=mcs,
-        z=np.where(tried, q, np.nan).T.astype(np.float32),
+        z=np.where(known, q, np.nan).T.astype(np.float32),
         customdata=visits.T,
         colorscale="Viridis",
         colorbar={"title": "Q", "thickness": 12},
         hoverongaps=False,
-        hovertemplate="State %{x}, MCS %{y}<br>Q %{z:.4g}, %{customdata:,} visits<extra></extra>",
+        hovertemplate="State %{x}<br>MCS %{y}: Q %{z:.4g}, %{customdata:,} visits<extra></extra>",
     )
     figure.add_scatter(
         x=across[decided],
@@ -91,8 +95,9 @@ def q_table(table: Mapping[str, Any]) -> Drawn:
         mode="markers",
         marker={"color": "#fff", "size": 7, "line": {"color": "#c2185b", "width": 2}},
     )
-    figure.update_layout(title=label(table["agent"]), height=340, showlegend=False)
-    return figure.update_xaxes(showgrid=False, zeroline=False).update_yaxes(showgrid=False), data
+    figure.update_layout(title=label(table["agent"]), height=340, showlegend=False, meta="q-table")
+    plain = {"showgrid": False, "zeroline": False}
+    return figure.update_layout(xaxis=plain, yaxis=plain), data
 
 
 def timeline(blocks: pd.DataFrame, styles: Styles) -> Drawn:

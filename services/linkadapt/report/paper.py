@@ -87,7 +87,8 @@ def _reasons(rows: pd.DataFrame, settings: Mapping[str, Any]) -> Iterator[str]:
             "The paper's equations 11 and 12 raise the SNR estimate after a NACK, which is "
             "positive feedback. The rows olla-printed-* follow them, and stand beside OLLA 1 to 3. "
             f"With a 1 dB step that sign gives {se['olla-printed-1']:.2f}, and the usual sign "
-            f"(olla-1) gives {se['olla-1']:.2f}."
+            f"(olla-1) gives {se['olla-1']:.2f}. How far these rows collapse depends on the length "
+            "of a run, and on a bound on the offset that the paper does not give."
         )
     yield (
         "The paper publishes no code, and leaves open the codebook, the decay of epsilon, how "

@@ -49,6 +49,7 @@ def _add_gain(page: Page, rows: pd.DataFrame, baselines: pd.DataFrame) -> None:
         data, "case", "gain", by="agent", interval="gain_ci", y_title="Gain over the baseline"
     )
     figure.update_yaxes(tickformat="+.0%", hoverformat="+.1%")
+    figure.update_traces(visible="legendonly", selector={"name": "genie"})  # It dwarfs the rest.
     page.figure("gain", figure, data, "Gain in each case, with 95% intervals over UEs.")
     _add_grid(page, rows, "gain", "+.1%", "Gain over the baseline.")
     caption = "The baseline of each case"

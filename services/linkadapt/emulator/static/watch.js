@@ -78,8 +78,8 @@ function drawTable({ row, table }) {
     const hidden = { visible: false };
     return plot(byId("table"), [], { xaxis: hidden, yaxis: hidden }, "q-table");
   }
-  const z = table.q.map((values, s) => values.map((q, m) => (table.visits[s][m] ? q : null)));
-  const tried = z.flat().filter((q) => q !== null).length;
+  const z = table.q.map((values, s) => values.map((q, m) => (table.visits[s][m] || q ? q : null)));
+  const tried = table.visits.flat().filter(Boolean).length;
   const cells = table.states.length * table.mcs.length;
   setText(byId("table-caption"), `Q-table of ${row}: ${tried} of ${cells} cells tried.`);
   const heat = {
@@ -95,5 +95,5 @@ function drawTable({ row, table }) {
   };
   const axis = (text) => ({ title: { text }, showgrid: false, zeroline: false });
   const layout = { xaxis: axis("State"), yaxis: axis("MCS"), margin: { t: 24 }, uirevision: row };
-  return plot(byId("table"), [heat], layout, "q-table");
+  return plot(byId("table"), [heat], { ...layout, meta: "q-table" }, "q-table");
 }
