@@ -80,14 +80,15 @@ def throughput(seconds: float) -> None:
         with both_services(*options) as (baseline, ours):
             cases = {"baseline | single, 64 connections": (baseline, single_calls({}), 64)}
             for kind in KINDS:
-                (one,), (many,) = make_agents(ours, kind), make_agents(ours, kind, prefix="step-")
-                batches = steps(repeat(rows_for([many], range(256))))
-                cases[f"`{kind}` | single, 64 connections"] = (
-                    ours.port,
-                    single_calls({"agent": one}),
-                    64,
-                )
-                cases[f"`{kind}` | `/step`, 256 UEs, 1 connection"] = ours.port, batches, 1
+                single, stepped = make_agents(ours, kind, 2)
+                caller = single_calls({"agent": single})
+                cases[f"`{kind}` | single, 64 connections"] = ours.port, caller, 64
+                for label, many in (("1 connection", 1), ("4 connections", 4)):
+                    groups = [
+                        rows_for([stepped], range(256 * n, 256 * n + 256)) for n in range(many)
+                    ]
+                    caller = steps(cycle(groups))
+                    cases[f"`{kind}` | `/step`, 256 UEs, {label}"] = ours.port, caller, many
             # The cases take turns, so that a slow spell of the machine meets them all.
             rounds = [
                 [
@@ -169,7 +170,7 @@ def main() -> None:
     parts = {part.__name__: part for part in (throughput, latency, scaling, messages)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", metavar="|".join(parts))
-    parser.add_argument("--seconds", type=float, default=1.2, help="of each timing")
+    parser.add_argument("--seconds", type=float, default=0.8, help="of each timing")
     arguments = parser.parse_args()
     if unknown := set(arguments.parts) - parts.keys():
         parser.error(f"there is no part {unknown.pop()!r}")

@@ -29,7 +29,7 @@ def explain(agent: Agent, row: Any) -> dict[str, Any]:
         bound_by = "request.mcs_max" if row["mcs_max"] < link.mcs_max else "agent.mcs_max"
     if row["mcs"] == row["mcs_min"] and bound_by != "request.mcs_max":
         bound_by = "request.mcs_min" if row["mcs_min"] > link.mcs_min else "agent.mcs_min"
-    reasons = {
+    reasons: dict[str, Any] = {
         "policy": setup.kind,
         "phase": link.phase,
         "report": report,
@@ -47,7 +47,8 @@ def plain(value: Any) -> Any:
     """What JSON can hold: records become dicts, arrays lists, and NaN or infinity null."""
     if isinstance(value, np.ndarray | np.generic):
         if value.dtype.names:
-            return {name: plain(np.asarray(value)[name]) for name in value.dtype.names}
+            record: Any = value
+            return {name: plain(record[name]) for name in value.dtype.names}
         if value.dtype.kind in "biu" or (value.dtype.kind == "f" and np.isfinite(value).all()):
             return value.tolist()
         value = value.tolist()

@@ -31,10 +31,10 @@ def fill_draws(words: NDArray[np.uint64], row_words: int) -> None:
     """Turn each row's `key` from its UE's seed into the decision's own, and fill `uniform`."""
     values = words.view(np.float64)
     for at in range(0, len(words), row_words):
-        key = base.mix(words[at + _KEY_WORD], np.int64(words[at + _COUNT_WORD]))
+        key = base.mix(words[at + _KEY_WORD], words[at + _COUNT_WORD])
         words[at + _KEY_WORD] = key
         for index in range(UNIFORMS):
-            values[at + index] = base.draw(key, np.int64(index))
+            values[at + index] = base.draw(key, index)
 
 
 def learn(agent: Agent, part: Part, statuses: list[Any], now_s: float) -> None:
@@ -95,7 +95,7 @@ def decide(agent: Agent, part: Part, decisions: list[Any], now_s: float) -> None
         ue = ues.get(name)
         if ue is None or ue.seen_s < oldest_s:
             ue = agent.new_ue(name, now_s)
-        get = asked.get
+        get: Any = asked.get
         cqi, snr_db, time_ms = get("cqi"), get("snr_db"), get("time_ms")
         if cqi is None and snr_db is None:
             freshness = REPEAT

@@ -33,7 +33,7 @@ def table(agent: Agent) -> dict[str, Any]:
     """The policy's view, cut to the agent's MCS limits."""
     setup, link = agent.setup, agent.setup.link
     allowed = range(link.mcs_min, link.mcs_max + 1)
-    shown = {"states": [], "mcs": allowed, "q": [], "visits": []}
+    shown: dict[str, Any] = {"states": [], "mcs": allowed, "q": [], "visits": []}
     if hasattr(setup.policy, "view"):
         view = setup.call("view", agent.table)
         try:

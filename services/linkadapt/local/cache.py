@@ -80,7 +80,7 @@ class Cache:
         """
         names: Iterable[str] = wanted
         while True:
-            keys: dict[str, Sequence[bytes] | None] = {}
+            keys: dict[str, Sequence[bytes]] = {}
             for name in names:
                 if agent := self.agents.get(name):
                     complete = len(agent.ues) == agent.ue_count
@@ -95,9 +95,9 @@ class Cache:
             if not keys:
                 return
             snapshots = self.ask(self.store.read, keys)
-            names = [name for name, found in snapshots.items() if not self._take(name, found)]
+            names = [name for name in keys if not self._take(name, keys[name], snapshots[name])]
 
-    def _take(self, name: str, snapshot: Snapshot) -> bool:
+    def _take(self, name: str, asked: Sequence[bytes], snapshot: Snapshot) -> bool:
         """Use what was read; false if the agent must be read again."""
         agent = self.agents.get(name)
         if agent:
@@ -111,7 +111,7 @@ class Cache:
         try:
             if snapshot.version != ABSENT:
                 setup = self._parse(name, snapshot.values[SETTINGS_KEY]).setup
-                if not all(key in snapshot.values for key in setup.page_keys[-1:]):
+                if setup.page_keys and setup.page_keys[-1] not in asked:
                     return False
             if agent := self.build(name, snapshot):
                 self.agents[name] = agent

@@ -8,7 +8,7 @@ any split of it and single calls give identical results.
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any, ClassVar, Protocol
 
 import numpy as np
@@ -89,13 +89,18 @@ def _row_dtype(fields: list[tuple[Any, ...]]) -> np.dtype:
             formats.append(dtype)
             offsets.append(end)
         end += dtype.itemsize
-    return np.dtype(
-        {"names": names, "formats": formats, "offsets": offsets, "itemsize": end + -end % 8}
-    )
+    layout = {"names": names, "formats": formats, "offsets": offsets, "itemsize": end + -end % 8}
+    return _shared(np.dtype(layout))
+
+
+@cache
+def _shared(dtype: np.dtype) -> np.dtype:
+    """One object for equal dtypes. Numba compares other ones field by field, at every call."""
+    return dtype
 
 
 @kernel
-def mix(key: int, index: int) -> np.uint64:
+def mix(key: int | np.uint64, index: int | np.uint64) -> np.uint64:
     """Output number `index` of the SplitMix64 generator that starts at `key`."""
     z = np.uint64(key) + (np.uint64(index) + np.uint64(1)) * np.uint64(0x9E3779B97F4A7C15)
     z = (z ^ (z >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
@@ -104,7 +109,7 @@ def mix(key: int, index: int) -> np.uint64:
 
 
 @kernel
-def draw(key: int, index: int) -> float:
+def draw(key: int | np.uint64, index: int) -> float:
     """A decision's uniform draw number `index`, in [0, 1), from its `row["key"]`."""
     return float(mix(key, index) >> np.uint64(11)) / 2.0**53
 
