@@ -37,7 +37,7 @@ def test_every_transport_gives_the_results_of_the_library(transport, controller_
         served = measure(small(), client, f"transport-{transport}-")
     local = measured(small())
     pd.testing.assert_frame_equal(served.frame("timeline"), local.frame("timeline"))
-    pd.testing.assert_frame_equal(served.summary, local.summary)
+    pd.testing.assert_frame_equal(served.summary, local.summary, check_exact=True)
     assert served.tables == local.tables
 
 

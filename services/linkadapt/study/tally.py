@@ -43,11 +43,13 @@ class Tally:
         self._sums = {name: np.zeros((len(names), world.ues)) for name in SUMS}
         self._window_blocks = np.zeros(WINDOWS)
         self._window_sums = {name: np.zeros((len(names), WINDOWS)) for name in SUMS[:2]}
-        self._recent = np.zeros((3, len(names)))  # blocks, NACKs and bits carried since `live`
-        self._latest: Outcome | None = None
+        self._recent: list[Outcome] = []
 
     def add(self, outcome: Outcome) -> None:
+        if not len(outcome.ue):
+            return
         self._pending.append(outcome)
+        self._recent.append(outcome)
         self._pending_blocks += outcome.delivered.size
         if len(self._pending) >= PENDING_STEPS or self._pending_blocks >= PENDING_BLOCKS:
             self._flush()
@@ -78,12 +80,13 @@ class Tally:
         return blocks.groupby("agent", sort=False).head(TIMELINE_BLOCKS)
 
     def live(self, shown: Sequence[str]) -> dict[str, Any] | None:
-        """See `Progress.live`."""
-        self._flush()
-        (blocks, nacks, carried), latest = self._recent, self._latest
-        if latest is None or not blocks[0]:
+        """See `Progress.live`. It is called by the clock, so it leaves the sums' order alone."""
+        recent, self._recent = self._recent, []
+        if not recent:
             return None
-        self._recent = np.zeros_like(self._recent)
+        latest, blocks = recent[-1], self._columns(recent)
+        bler = 1 - blocks["ack"].mean(axis=1)
+        carried = (blocks["ack"] * self._efficiency[blocks["mcs"]]).mean(axis=1)
         return {
             "time_ms": latest.step * self._world.step_ms,
             "sinr_db": float(latest.sinr_db[0, 0]),
@@ -91,8 +94,8 @@ class Tally:
             "rows": {
                 name: {
                     "mcs": int(latest.mcs[row, 0]),
-                    "bler": float(nacks[row] / blocks[row]),
-                    "spectral_efficiency": float(carried[row] / blocks[row]),
+                    "bler": float(bler[row]),
+                    "spectral_efficiency": float(carried[row]),
                 }
                 for row, name in enumerate(self.names)
                 if name in shown
@@ -100,11 +103,9 @@ class Tally:
         }
 
     def _flush(self) -> None:
-        outcomes = [outcome for outcome in self._pending if len(outcome.ue)]
-        self._pending, self._pending_blocks = [], 0
+        outcomes, self._pending, self._pending_blocks = self._pending, [], 0
         if not outcomes:
             return
-        self._latest = outcomes[-1]
         blocks = self._columns(outcomes)
         efficiency, ue = self._efficiency[blocks["mcs"]], blocks["ue"]
         values = {
@@ -124,8 +125,6 @@ class Tally:
             counts += np.bincount(index, minlength=len(counts))
             for name, rows in sums.items():
                 rows += [np.bincount(index, row, len(counts)) for row in values[name]]
-        self._recent[0] += len(ue)
-        self._recent[1:] += [values["nacks"].sum(axis=1), values["carried"].sum(axis=1)]
 
         if self._on_blocks:
             self._on_blocks(self._frame(**blocks))
