@@ -108,12 +108,19 @@ class SearchSpace(Settings):
     azimuth_deg: Span = (-60.0, 60.0)
     """Each range is walked from its lower end, and values that are not legal are left out."""
     azimuth_step_deg: float = Field(10.0, ge=0.1)
+    """Step between azimuths."""
     tilt_deg: Span = (-3.0, 15.0)
+    """Range of electrical tilts."""
     tilt_step_deg: float = Field(2.0, ge=0.1)
+    """Step between tilts."""
     horizontal_width_deg: Span = (15.0, 110.0)
+    """Range of horizontal widths."""
     horizontal_width_step_deg: float = Field(5.0, ge=0.1)
+    """Step between horizontal widths."""
     vertical_width_deg: Span = (0.0, 30.0)
+    """Range of vertical widths."""
     vertical_width_step_deg: float = Field(2.0, ge=0.1)
+    """Step between vertical widths."""
 
     def axes(self, plan: NetworkPlan) -> Axes:
         axes = []

@@ -26,8 +26,9 @@ class Region(Settings):
     y_m: float | None = None
     """The centre, north of the origin."""
     latitude_deg: float | None = Field(None, ge=-90, le=90)
-    """The centre, if `sites_file` gives latitude and longitude."""
+    """The centre's latitude, if `sites_file` gives latitude and longitude."""
     longitude_deg: float | None = Field(None, ge=-180, le=180)
+    """The centre's longitude."""
     radius_m: float = Field(40.0, le=100_000)
     """The disc's radius."""
     ues: int = Field(100, le=100_000)
