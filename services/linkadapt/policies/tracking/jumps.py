@@ -23,7 +23,8 @@ def start(model: Any, belief: Any) -> None:
 def predict(model: Any, belief: Any, ahead_ms: float, out: Any) -> None:
     """The chance of each offset, which relaxes towards the UE's habit. `out` may be its own."""
     jump, habit = belief.jump, belief.habit
-    relaxed = ahead_ms / (ahead_ms + model.jump_ms)
+    # The longer a jump has lasted, the longer it is likely to go on.
+    relaxed = ahead_ms / (ahead_ms + model.jump_ms + model.jump_ageing * belief.away_ms)
     away = 0.0
     for j in range(JUMPS):
         chance = 0.0 if j == HOME else jump[j] + relaxed * (habit[j] - jump[j])

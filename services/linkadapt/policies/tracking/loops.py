@@ -7,27 +7,15 @@ import numpy as np
 
 from linkadapt.policies.base import NO_REPORT
 from linkadapt.policies.table import look_up
-from linkadapt.policies.tracking import belief, choice, price, qtable, reports
+from linkadapt.policies.tracking import belief, choice, clock, price, qtable, reports
 from linkadapt.policies.tracking.maths import clip, entry, fast
-from linkadapt.policies.tracking.state import CEILING_DB, FLOOR_DB, OPEN, WARP
+from linkadapt.policies.tracking.state import CEILING_DB, FLOOR_DB, MCS_SLOTS, OPEN, WARP
 
-PATIENCE_MS = 20.0  # how long a report waits for the outcomes before it
-MAX_GAP_MS = 10_000.0
+PATIENCE_MS, PATIENCE_GAPS = 20.0, 16  # how long a report waits for the outcomes before it
 UNREPORTED_DB = 5.0  # the first guess for a UE that sends no report
+FALSE_ACK = 1e-5  # the chance of an ACK at any SINR
+BROKEN_MEMORY = 8000  # outcomes
 MAX_SPLIT = 8  # counts are learnt as at most so many outcomes
-
-
-@fast
-def _tick(ue: Any, time_ms: float) -> float:
-    """Move the UE's own clock on, whatever the caller's does, and return by how much."""
-    gap_ms = time_ms - ue.caller_ms
-    if not -PATIENCE_MS < gap_ms < 0:  # else merely out of order
-        ue.caller_ms = time_ms
-    gap_ms = min(gap_ms, MAX_GAP_MS) if gap_ms > 0 else 0.1
-    ue.gap_ms += 0.05 * (min(gap_ms, 4 * ue.gap_ms) - ue.gap_ms)
-    ue.now_ms += gap_ms
-    ue.probed_ms += gap_ms
-    return gap_ms
 
 
 @fast
@@ -38,9 +26,9 @@ def _take_in(model: Any, cqi_db: Any, ue: Any, work: Any, row: Any) -> None:
         guess_db = clip(row.snr_db + 1, FLOOR_DB, CEILING_DB) if first_report else UNREPORTED_DB
         belief.start(model, ue.belief, math.exp(WARP * guess_db))
     if not ue.started:
-        ue.started, ue.caller_ms = True, row.time_ms
-    reports.receive(ue, cqi_db, row, _tick(ue, row.time_ms))
-    due_ms = max(ue.belief.time_ms, ue.now_ms - PATIENCE_MS)
+        ue.started, ue.caller_ms = True, row.time_ms - ue.gap_ms
+    reports.receive(ue, cqi_db, row, clock.tick(ue, row.time_ms))
+    due_ms = max(ue.belief.time_ms, ue.now_ms - max(PATIENCE_MS, PATIENCE_GAPS * ue.gap_ms))
     reports.apply(model, ue, ue.belief, work.forecast, due_ms, np.bool_(True))
 
 
@@ -69,15 +57,34 @@ def decide(
 
         choice.load_curves(model, work, row.tb_bits)
         work.nack_price = price.current(model, ue)
-        held_ms = ue.gap_ms * (1 - 1 / ue.blocks)
-        ahead_ms = max(ue.now_ms - current.time_ms, 0.0) + held_ms / 2
-        choice.choose(model, table, ue, current, work, row, ahead_ms)
+        choice.choose(model, table, ue, current, work, row)
         row.memo.time_ms = ue.now_ms
         if ue.belief.outcomes == 0:  # nothing yet says that the report is wrong
             row.mcs = look_up(look_up_grid, row.tb_bits, row.snr_db, row.mcs_min, row.mcs_max)
             row.explored, row.memo.state = False, qtable.STATES
-        elif row.mcs == row.mcs_min:
-            row.memo.expected = -1
+        row.memo.lowest = row.mcs == row.mcs_min
+
+
+@fast
+def _outcome(model: Any, ue: Any, work: Any, mcs: int, time_ms: float, nack: bool) -> None:
+    """Learn from one block, about the SINR and about whether its MCS works at all."""
+    f, broken = work.forecast, ue.broken
+    reports.apply(model, ue, ue.belief, f, time_ms, np.bool_(True))
+    threshold, blur = np.float64(work.threshold[mcs]), np.float64(work.spread[mcs]) ** 2
+    low, high, odds, other = threshold, OPEN, 0.0, FALSE_ACK
+    if nack:
+        odds = math.exp(broken[mcs])
+        low, high, other = -OPEN, threshold, model.lapse + odds
+    likelihood = belief.observe(
+        model, ue.belief, f, time_ms, low, high, np.bool_(False), blur, other
+    )
+    if nack:
+        broken[mcs] = min(broken[mcs] - math.log(clip(likelihood - odds, 0.01, 1.0)), 8.0)
+    else:
+        broken[mcs] = max(min(broken[mcs], model.broken_log_odds) - 2, -20.0)
+    usual = model.broken_log_odds
+    for each in range(MCS_SLOTS):  # an MCS may break, or mend
+        broken[each] += (usual - broken[each]) * (1 / BROKEN_MEMORY)
 
 
 @entry
@@ -85,36 +92,26 @@ def learn(models: Any, table: Any, ues: Any, rows: Any, scratch: Any) -> None:
     model, work = models[0], scratch[0]
     for row in rows:
         ue, mcs, memo = ues[row.ue], row.mcs, row.memo
-        broken = ue.broken
         blocks = float(row.acks) + float(row.nacks)
         choice.load_curves(model, work, row.tb_bits)
-        threshold, blur = np.float64(work.threshold[mcs]), np.float64(work.spread[mcs]) ** 2
         ue.blocks += 0.2 * (blocks - ue.blocks)
 
-        if mcs == row.chosen_mcs and memo.state < qtable.STATES:
-            price.settle(model, ue, mcs, row.acks, row.nacks, memo.expected, memo.expected >= 0)
-            if broken[mcs] < -3:  # one UE's fault is no lesson for the others
+        if row.acks and ue.nack_run > price.OUTAGE_BLOCKS:  # what an outage taught is no guide
+            level = math.exp(WARP * ue.report_db) if ue.reported else work.threshold[mcs]
+            belief.start(model, ue.belief, level)
+            for each in range(MCS_SLOTS):
+                ue.broken[each] = model.broken_log_odds
+        ue.nack_run = 0 if row.acks else ue.nack_run + min(blocks, 20.0)
+
+        if mcs == row.chosen_mcs:
+            price.settle(model, ue, row)
+            # One UE's broken MCS is no lesson for the others.
+            if memo.state < qtable.STATES and ue.broken[mcs] < -3:
                 qtable.record(model, table, memo.state, mcs, row.acks / blocks, memo.modelled)
 
         split = int(min(blocks, MAX_SPLIT))
         for i in range(split):  # counts are spread evenly over the time the decision was held
-            time_ms = memo.time_ms + ue.gap_ms * i / split
-            if ue.waiting_count:
-                reports.apply(model, ue, ue.belief, work.forecast, time_ms, np.bool_(True))
             owed = ue.carry + row.nacks / blocks
             nack = row.acks == 0 or (row.nacks > 0 and owed >= 0.5)
             ue.carry = owed - nack
-            odds = math.exp(broken[mcs]) if nack else 0.0
-            low, high, other = (
-                (-OPEN, threshold, model.lapse + odds) if nack else (threshold, OPEN, 1e-5)
-            )
-            likelihood = belief.observe(
-                model, ue.belief, work.forecast, time_ms, low, high, np.bool_(False), blur, other
-            )
-            if nack:
-                broken[mcs] = min(broken[mcs] - math.log(clip(likelihood - odds, 0.01, 1.0)), 8.0)
-            else:
-                broken[mcs] = max(min(broken[mcs], model.broken_log_odds) - 2, -20.0)
-        if row.count % 64 == 0:  # an MCS may break, or mend
-            for other_mcs in range(model.mcs_count):
-                broken[other_mcs] += 0.008 * (model.broken_log_odds - broken[other_mcs])
+            _outcome(model, ue, work, mcs, memo.time_ms + ue.gap_ms * i / split, nack)

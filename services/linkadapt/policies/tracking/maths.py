@@ -15,6 +15,9 @@ fast = kernel(no_cpython_wrapper=True, **_OPTIONS)
 inlined = kernel(no_cpython_wrapper=True, forceinline=True, **_OPTIONS)
 
 
+# Callers write constant flags as np.bool_(...): a literal would compile the callee once more.
+
+
 @inlined
 def clip(value: float, lowest: float, highest: float) -> float:
     return min(max(value, lowest), highest)

@@ -26,8 +26,8 @@ class TrackingQParams(PolicyParams):
 WITHOUT: dict[str, dict[str, float]] = {
     "filter_bank": {"slowest_hz": 15.0, "fastest_hz": 15.0, "depth_rate": 0.0},
     "jumps": {"jump_share": 0.0, "first_jump_share": 0.0},
-    "probing": {"curiosity": 0.0, "probe_gain": 0.0},
-    "shared_table": {"prior_visits": 1e12},
+    "probing": {"curiosity": 0.0, "probe_gap_ms": np.inf},
+    "shared_table": {"table_sigmas": 1e12},
     "broken_mcs": {"broken_log_odds": -1e6},
 }
 
@@ -46,15 +46,16 @@ class TrackingQ:
                 constants = replace(constants, **changes)
         self._link = link
         self._model = pack(constants, link)
-        self._grid = threshold_grid(link)
+        self._fixed = self._model, link.cqi_snr_db, threshold_grid(link)
         self.table = np.zeros((qtable.STATES, link.mcs_count, 3), np.float32)
         self.ue = np.zeros((), state.UE)
         self.ue["broken"] = constants.broken_log_odds
         self.ue["period_ms"] = self.ue["changed_ms"] = reports.LONGEST_PERIOD_MS
-        self.ue["gap_ms"], self.ue["blocks"], self.ue["efficiency"] = 1, 1, 2
+        self.ue["gap_ms"] = self.ue["pace"] = self.ue["blocks"] = 1
+        self.ue["efficiency"] = 2
 
     def decide(self, table: NDArray[Any], ues: NDArray[Any], rows: NDArray[Any]) -> None:
-        self._decide(table, ues, rows, np.zeros(1, state.SCRATCH), again=False)
+        loops.decide(*self._fixed, table, ues, rows, np.zeros(1, state.SCRATCH), False)
 
     def learn(self, table: NDArray[Any], ues: NDArray[Any], rows: NDArray[Any]) -> None:
         loops.learn(self._model, table, ues, rows, np.zeros(1, state.SCRATCH))
@@ -65,20 +66,8 @@ class TrackingQ:
         rows["ue"], scratch["value"] = 0, choice.UNRATED
         if row["explored"]:
             ue["probed_ms"] = np.inf
-        self._decide(table, ue, rows, scratch, again=True)
+        loops.decide(*self._fixed, table, ue, rows, scratch, True)
         return views.explanation(self._model[0], ue[0], scratch[0])
 
     def view(self, table: NDArray[Any]) -> dict[str, Any]:
         return views.table(table, self._link.spectral_efficiency)
-
-    def _decide(
-        self,
-        table: NDArray[Any],
-        ues: NDArray[Any],
-        rows: NDArray[Any],
-        scratch: NDArray[Any],
-        again: bool,
-    ) -> None:
-        loops.decide(
-            self._model, self._link.cqi_snr_db, self._grid, table, ues, rows, scratch, again
-        )

@@ -7,11 +7,11 @@ import numpy as np
 
 from linkadapt.policies.base import CQI_REPORT, NEW, REPEAT
 from linkadapt.policies.tracking.belief import observe
+from linkadapt.policies.tracking.clock import MAX_GAP_MS
 from linkadapt.policies.tracking.maths import clip, fast
 from linkadapt.policies.tracking.state import CEILING_DB, FLOOR_DB, OPEN, WARP
 
 LONGEST_PERIOD_MS = 160.0
-MAX_AGE_MS = 10_000.0
 
 
 @fast
@@ -47,7 +47,8 @@ def receive(ue: Any, cqi_db: Any, row: Any, gap_ms: float) -> None:
     ue.report_db, ue.reported = report_db, True
 
     if row.freshness == NEW and row.clock:
-        age_ms, time_variance = clip(row.time_ms - row.report_time_ms, 0.0, MAX_AGE_MS), 0.0
+        age_ms = clip((row.time_ms - row.report_time_ms) * ue.pace, 0.0, MAX_GAP_MS)
+        time_variance = 0.0
     else:
         unseen_ms = clip(gap_ms - ue.gap_ms, 0.0, ue.period_ms)  # it came at some time in the gap
         age_ms = ue.belief.report_age_ms + unseen_ms / 2
@@ -64,26 +65,14 @@ def apply(model: Any, ue: Any, belief: Any, f: Any, until_ms: float, consume: bo
     """Teach `belief` the waiting reports up to a time; with `consume`, they stop waiting."""
     waiting, waiting_ms = ue.waiting, ue.waiting_ms
     used = 0
-    while used < ue.waiting_count and waiting_ms[used] <= until_ms:
+    while used < min(ue.waiting_count, 2) and waiting_ms[used] <= until_ms:
         time_ms, at = waiting_ms[used], 3 * used
+        low, high = np.float64(waiting[at]), np.float64(waiting[at + 1])
         # The jump that a late report shows may be over.
         stray = model.stray_report + model.stray_per_ms * clip(belief.time_ms - time_ms, 0.0, 20.0)
-        low, high, blur = (
-            np.float64(waiting[at]),
-            np.float64(waiting[at + 1]),
-            np.float64(waiting[at + 2]),
-        )
-        observe(
-            model,
-            belief,
-            f,
-            time_ms,
-            low,
-            high,
-            used >= 0,
-            blur,
-            stray * clip((high - low) / (2 * WARP * abs(high)), 0.05, 1.0),
-        )
+        stray *= clip((high - low) / (2 * WARP * high), 0.05, 1.0)  # it is given for 2 dB
+        blur = np.float64(waiting[at + 2])
+        observe(model, belief, f, time_ms, low, high, np.bool_(True), blur, stray)
         used += 1
     if consume and used:
         ue.waiting_count -= used

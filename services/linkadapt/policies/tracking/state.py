@@ -70,6 +70,7 @@ UE = np.dtype(
         ("taken_ms", "f4"),  # how long ago a report was last taken as new
         ("period_ms", "f4"),
         ("gap_ms", "f4"),  # the usual time between decisions
+        ("pace", "f4"),  # our milliseconds in one of the caller's
         ("blocks", "f4"),  # the usual number of blocks that a decision is held for
         ("carry", "f4"),  # the fraction of a NACK that counts have left over
         ("probed_ms", "f4"),  # how long ago
@@ -87,7 +88,15 @@ UE = np.dtype(
     align=True,
 )
 
-MEMO = np.dtype([("time_ms", "<f8"), ("modelled", "<f4"), ("expected", "<f4"), ("state", "<u2")])
+MEMO = np.dtype(
+    [
+        ("time_ms", "<f8"),
+        ("modelled", "<f4"),  # the chance of an ACK, before the table's correction
+        ("expected", "<f4"),  # and after
+        ("state", "u1"),  # in the table; past its end if the report was taken at face value
+        ("lowest", "?"),  # no lower MCS was allowed
+    ]
+)
 
 # Working space of one call.
 SCRATCH = np.dtype(
@@ -95,7 +104,7 @@ SCRATCH = np.dtype(
         ("belief", BELIEF),
         ("forecast", "f4", FORECAST_SIZE),
         ("jump", "f4", JUMPS),
-        ("reach", "f4", JUMPS),
+        ("bold", "f4", JUMPS),
         ("sharpness", "f4", JUMPS),
         ("tb_bits", "i8"),  # the size that the next two are for
         ("threshold", "f4", MCS_SLOTS),

@@ -22,7 +22,7 @@ def explanation(model: Any, ue: Any, work: Any) -> dict[str, Any]:
         "uncertainty_db": math.sqrt(work["variance"]) / work["level"] / WARP,
         "jump_probability": jump.sum(),
         "jump_db": jump_db[jump.argmax() if jump.any() else HOME],
-        "doppler_hz": model["rad_per_ms"][likeliest] * 1000 / math.tau,
+        "doppler_hz": model["rad_per_ms"][likeliest] * ue["pace"] * 1000 / math.tau,
         "fading_db": math.sqrt(depth[likeliest]) / WARP,
         "report_bias_db": weight @ np.log(bias) / WARP,
         "report_noise_db": math.sqrt(belief["report_noise"]) / WARP,
