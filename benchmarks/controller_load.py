@@ -8,7 +8,8 @@ from typing import Any, NamedTuple
 
 import orjson
 import uvloop
-from websockets.asyncio.client import connect
+
+from linkadapt.client.stream import Stream
 
 Post = Callable[[bytes, Any], Awaitable[Any]]
 Caller = Callable[[Post], Callable[[], Awaitable[int]]]
@@ -105,12 +106,12 @@ async def _measure(
 
     async def open_connection() -> Post:
         if stream:
-            socket = await connect(f"ws://127.0.0.1:{port}/stream", proxy=None, max_size=None)
-            closers.append(socket.transport.close)
+            # The project's own stream, as runs use it. It blocks, so it suits one connection.
+            socket = Stream(f"ws://127.0.0.1:{port}/stream", {}, 120)
+            closers.append(socket.close)
 
             async def exchange(_: bytes, body: bytes) -> Any:
-                await socket.send(body)
-                return await socket.recv()
+                return socket.exchange(body)
         else:
             loop = asyncio.get_running_loop()
             transport, http = await loop.create_connection(_Http, "127.0.0.1", port)
