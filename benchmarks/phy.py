@@ -109,9 +109,9 @@ def main():
 
     batch = best(5, 1032, BATCHES)[2]
     row("Every block fails, MCS 5", ours([5] * 4000, 1032, -3.0), theirs(5, 1032, batch, -3.0))
-    # Sionna rounds a size up to one that TS 38.214 allows, so both get such a size.
-    row("8,456 bits, MCS 19", ours([19] * 500, 8456), best(19, 8456, (4, 32)))
-    row("100,392 bits, MCS 19", ours([19] * 40, 100_392), best(19, 100_392, (1, 4)))
+    # Sionna rounds a size up to one that TS 38.214 allows, which costs it 0.4% more bits.
+    row("8,424 bits, MCS 19", ours([19] * 500, 8424), best(19, 8456, (4, 32)))
+    row("100,000 bits, MCS 19", ours([19] * 40, 100_000), best(19, 100_392, (1, 4)))
 
 
 if __name__ == "__main__":

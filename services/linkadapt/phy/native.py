@@ -28,7 +28,7 @@ class NativeBackend(Backend):
         formats = zip(orders.tolist(), self.table.code_rate.tolist(), strict=True)
         self._layouts = np.concatenate([block_layout(self.tb_bits, *pair) for pair in formats])
         symbols = self._layouts["coded_bits"] // orders
-        words = []
+        words: list[NDArray] = []
         self._scrambling_start = np.zeros(len(orders), np.int64)
         for order in np.unique(orders).tolist():
             self._scrambling_start[orders == order] = sum(map(len, words))
@@ -38,14 +38,15 @@ class NativeBackend(Backend):
 
     def _send(self, mcs: NDArray, snr_db: NDArray, keys: NDArray) -> Sent:
         count = len(mcs)
-        sent = Sent(np.empty(count, np.bool_), np.empty(count, np.int64), np.empty(count, np.int64))
+        results = np.empty(count, np.bool_), np.empty(count, np.int64), np.empty(count, np.int64)
+        columns: tuple[NDArray, ...] = (mcs, snr_db, keys, *results)
         step = -(-_PIECE_BITS // self.tb_bits)
         if count <= step:
-            send_blocks(*self._arguments(), mcs, snr_db, keys, *sent)
-            return sent
+            send_blocks(*self._arguments(), *columns)
+            return Sent(*results)
 
         # Numba's own thread pool spins between calls, on a core that the controller could use.
-        starts, columns = iter(range(0, count, step)), (mcs, snr_db, keys, *sent)
+        starts = iter(range(0, count, step))
 
         def work() -> None:
             try:
@@ -59,7 +60,7 @@ class NativeBackend(Backend):
         for helper in helpers:
             if not helper.cancel():
                 helper.result()
-        return sent
+        return Sent(*results)
 
     def _arguments(self) -> tuple[NDArray, ...]:
         """What `send_blocks` needs beside the blocks, with memory that is this thread's alone."""
@@ -78,7 +79,7 @@ class NativeBackend(Backend):
 
 def threads() -> int:
     """The cores that this process may use, or NUMBA_NUM_THREADS."""
-    return numba.config.NUMBA_NUM_THREADS
+    return numba.config.NUMBA_NUM_THREADS  # type: ignore[attr-defined]
 
 
 @cache

@@ -20,10 +20,13 @@ _ROUNDS = (
     (0.6, np.linspace(-0.5, 1.9, 8)),
 )
 
-# Neighbouring sizes stand on both sides of a change of base graph, CRC or segmentation.
+# Every size that TS 38.214 allows up to 384 bits, where rounding to whole symbols makes the curves
+# jump. Neighbouring sizes stand on both sides of a change of base graph, CRC or segmentation.
 SIZES = (
-    *(24, 32, 48, 72, 104, 176, 240, 292, 293, 408, 552, 704, 1024, 1480, 2024, 2856, 3824, 3825),
-    *(5632, 8424, 8425, 16_824, 33_672, 134_760, 404_328),
+    *range(24, 193, 8),
+    *sorted([*range(208, 385, 16), 292, 293]),
+    *(408, 552, 704, 1024, 1480, 2024, 2856, 3824, 3825, 5632, 8424, 8425),
+    *(16_824, 33_672, 134_760, 404_328),
 )
 HARQ_SIZES = (24, 104, 292, 293, 1024, 3824, 3825, 8424, 33_672)
 

@@ -126,7 +126,8 @@ def crossing_db(rows: pd.DataFrame, bler: float) -> float:
 def write_shipped(folder: Folder, observer: Observer) -> Path:
     """Measure the package's own curves again."""
     path = _unused(folder.path / CURVES_FILE.name)
-    jobs, rows = curve_fit.shipped_jobs(), []
+    jobs = curve_fit.shipped_jobs()
+    rows: list[dict[str, float]] = []
     for done, (transmissions, tb_bits) in enumerate(jobs):
         observer(Progress(fraction=done / len(jobs), stage=f"{tb_bits:,} bits x {transmissions}"))
         rows += curve_fit.shipped_rows(transmissions, tb_bits)
