@@ -41,7 +41,7 @@ def test_a_request_cannot_choose_a_path(emulator, body):
 
 def test_a_scenario_file_is_not_a_name(emulator, tmp_path):
     (path := tmp_path / "mine.toml").write_text('extends = "quick"')
-    for scenario in (str(path)[-100:], {"extends": str(path)}):
+    for scenario in (str(path), {"extends": str(path)}):
         assert "the built-in scenarios are" in refusal(emulator, {"scenario": scenario})
 
 
@@ -49,7 +49,7 @@ def test_a_scenario_file_is_not_a_name(emulator, tmp_path):
     ("body", "cause"),
     [
         ({}, "scenario"),
-        ({"scenario": 3}, "scenario"),
+        ({"scenario": 3}, "or a scenario object"),
         ({"scenario": "quick", "controller": "http://localhost"}, "controller"),
         ({"scenario": {"controller": "http://localhost"}}, "controller is not a field"),
         ({"scenario": "quick", "out": "elsewhere"}, "out"),

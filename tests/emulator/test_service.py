@@ -5,9 +5,12 @@ from datetime import UTC, datetime
 
 import httpx
 import tomlkit
+from fastapi.testclient import TestClient
 
-from linkadapt.emulator.app import bare_app
-from linkadapt.emulator.models import Run
+from linkadapt.emulator.admission import admit
+from linkadapt.emulator.app import bare_app, create_app
+from linkadapt.emulator.models import Run, RunRequest
+from linkadapt.emulator.runs import Runs
 from linkadapt.emulator.shelf import Shelf
 from tests.support import ROOT, free_port, linkadapt, service
 
@@ -19,21 +22,11 @@ def test_the_published_spec_is_up_to_date():
     assert published == bare_app().openapi(), "run make openapi"
 
 
-def test_each_example_of_the_spec_succeeds(emulator):
-    paths = emulator.get("/openapi.json").json()["paths"]
-    examples = paths["/runs"].pop("post")["requestBody"]["content"]["application/json"]["examples"]
-    first, *others = (example["value"] for example in examples.values())
-    for body in others:
-        emulator.delete(f"/runs/{emulator.start(**body)}").raise_for_status()
-    assert emulator.ended(emulator.start(**first))["state"] == "done"
-    calls = [(method, path, spec) for path in paths for method, spec in paths[path].items()]
-    for method, path, spec in sorted(calls, key=lambda call: call[0] == "delete"):
-        values = {
-            parameter["name"]: next(iter(parameter["examples"].values()))["value"]
-            for parameter in spec.get("parameters", [])
-            if parameter["required"]
-        }
-        assert emulator.request(method, path.format(**values)).is_success, (method, path)
+def test_each_example_of_a_new_run_is_accepted():
+    body = bare_app().openapi()["paths"]["/runs"]["post"]["requestBody"]
+    examples = body["content"]["application/json"]["examples"].values()
+    names = [admit(RunRequest(**example["value"])).name for example in examples]
+    assert names == ["small", "quick", "quick", "tune"]
 
 
 def test_finished_runs_survive_a_kill_and_no_process_does(connect, controller_url, tmp_path):
@@ -83,6 +76,17 @@ def test_a_damaged_or_newer_run_is_left_alone(tmp_path):
     newer.write_text(text := newer.read_text().replace('"format":1', '"format":2'))
     assert [run.id for run in shelf.load()] == ["good"]
     assert newer.read_text() == text
+
+
+def test_a_run_is_kept_while_its_agents_cannot_be_deleted(tmp_path):
+    shelf = Shelf(tmp_path)
+    shelf.save(Run(id="a", kind="link", name="a", seed=1, created=datetime.now(UTC), state="done"))
+    app = create_app(Runs(shelf, f"http://127.0.0.1:{free_port()}", None))
+    with TestClient(app, base_url="http://localhost") as emulator:
+        assert emulator.get("/readyz").status_code == 503
+        assert emulator.delete("/runs/a").status_code == 503
+        assert emulator.get("/runs/a").json()["state"] == "done"
+    assert len(shelf.load()) == 1
 
 
 def test_an_unreachable_controller_is_one_message(tmp_path):

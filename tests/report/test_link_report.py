@@ -143,3 +143,13 @@ def test_the_distribution_counts_each_group_alone():
     frame = pd.DataFrame({"agent": ["a", "b", "a"], "se": [3.0, 5.0, 1.0]})
     expected = [["a", 1.0, 0.5], ["a", 3.0, 1.0], ["b", 5.0, 1.0]]
     assert figures.cdf(frame, "se", "agent").to_numpy().tolist() == expected
+
+
+def test_nothing_is_drawn_while_a_ue_is_idle():
+    sent = {"case": "a", "agent": "olla", "sinr_db": 5.0, "mcs": 7}
+    blocks = pd.DataFrame(sent | {"time_ms": [0, 1, 3, 9], "ack": [True, True, False, True]})
+    figure, data = link_figures.timeline(blocks, link_figures.Styles(["olla"], []))
+    acks = figure.data[-1]
+    assert list(acks.x) == [0, 1, 2, 3, 4, 8, 9]
+    np.testing.assert_array_equal(acks.z, [[1, 1, np.nan, 0, np.nan, np.nan, 1]])
+    assert len(data) == 4

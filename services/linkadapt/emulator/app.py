@@ -28,7 +28,13 @@ from linkadapt.web.app import Service
 
 MAX_BODY_BYTES = 256 << 10
 STATIC = FilePath(__file__).with_name("static")
-_SMALL = {"extends": "quick", "name": "small", "phy": "curves", "learning": {"frames": 10}}
+_SMALL = {
+    "extends": "quick",
+    "name": "small",
+    "phy": "curves",
+    "learning": {"frames": 5},
+    "deployment": {"frames": 5, "ues": 5},
+}
 _REQUESTS = {
     "small": {"summary": "A scenario object", "value": {"scenario": _SMALL}},
     "quick": {"summary": "A built-in scenario", "value": {"scenario": "quick"}},
@@ -120,7 +126,7 @@ async def start_run(
     response: Response,
 ) -> Run:
     """Queue a run. One runs at a time. Its agents are named `<run id>-<row name>`."""
-    run = runs.submit(await asyncio.to_thread(admission.admit, request))
+    run = runs.submit(await asyncio.to_thread(admission.admit, request), request.set)
     response.headers["Location"] = f"/runs/{run.id}"
     return run
 

@@ -3,16 +3,22 @@
 from datetime import datetime
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
 State = Literal["queued", "running", "done", "failed", "cancelled"]
 Kind = Literal["link", "tune"]
 
 
+def _name_or_object(value: Any) -> Any:
+    if not isinstance(value, str | dict):
+        raise ValueError('give a built-in name such as "quick", or a scenario object')
+    return value
+
+
 class RunRequest(BaseModel):
     model_config = ConfigDict(extra="forbid", strict=True)
 
-    scenario: Annotated[str, Field(max_length=100)] | dict[str, Any] = Field(
+    scenario: Annotated[str | dict[str, Any], BeforeValidator(_name_or_object)] = Field(
         description="A name from GET /scenarios, or a scenario with the fields of a TOML file. "
         'With "extends", it starts from a built-in one.'
     )
@@ -39,6 +45,7 @@ class Run(BaseModel):
     kind: Kind
     name: str = Field(description="The scenario's name.")
     seed: int
+    set: list[str] = Field([], description="The request's overrides.")
     created: datetime
     state: State = "queued"
     progress: float = Field(0.0, description="From 0 to 1.")

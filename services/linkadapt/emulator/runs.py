@@ -5,6 +5,7 @@ import json
 import logging
 import sys
 from collections import deque
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
@@ -40,7 +41,7 @@ class _Job:
 class Runs:
     def __init__(self, shelf: Shelf, controller_url: str, token: str | None) -> None:
         self.shelf = shelf
-        self.controller = Client(controller_url, token=token)
+        self.controller = Client(controller_url, token=token, retries=1)  # Someone is waiting.
         self._address = {"url": controller_url, "token": token}
         self._runs = {run.id: run for run in shelf.load()}
         self._jobs: dict[str, _Job] = {}
@@ -56,7 +57,7 @@ class Runs:
             raise Problem(404, "There is no such run. GET /runs lists them.", "id")
         return self._runs[run_id]
 
-    def submit(self, study: Study) -> Run:
+    def submit(self, study: Study, overrides: Sequence[str] = ()) -> Run:
         if len(self._jobs) > MAX_WAITING_RUNS:
             raise Problem(429, f"{MAX_WAITING_RUNS} runs are waiting. Cancel one, or try later.")
         if len(self._runs) >= MAX_KEPT_RUNS:
@@ -66,6 +67,7 @@ class Runs:
             kind="link" if isinstance(study, Scenario) else "tune",
             name=study.name,
             seed=study.seed,
+            set=list(overrides),
             created=datetime.now(UTC),
         )
         try:
@@ -164,5 +166,5 @@ class Runs:
             run.state, run.error = "failed", str(error)
         else:
             run.state, run.progress, run.stage = "done", 1.0, ""
-        log.info("Run %s (%s): %s. %s", run.id, run.name, run.state, run.error or "")
+        log.info("Run %s (%s): %s", run.id, run.name, run.error or run.state)
         self.shelf.save(run, self._jobs.pop(run.id).samples)

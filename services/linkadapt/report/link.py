@@ -41,6 +41,8 @@ def write_report(folder: Path) -> Path:
         paper.add_comparison(page, summary, settings)
 
     details = _Details(folder, summary, ues, settings["compare_with_paper"])
+    if settings["channel"]["kind"] == "network":
+        page.text("Each cell has agents of its own. The Q-tables below are those of one cell.")
     if len(cases) == 1:
         details.add(page, cases[0], "")
     else:

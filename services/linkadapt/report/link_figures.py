@@ -102,9 +102,10 @@ def q_table(table: Mapping[str, Any]) -> Drawn:
 
 def timeline(blocks: pd.DataFrame, styles: Styles) -> Drawn:
     data = blocks.drop(columns="case")
-    figure = figures.lines(data, "time_ms", "mcs", by="agent", x_title="Time (ms)", steps=True)
+    shown = _with_gaps(data)
+    figure = figures.lines(shown, "time_ms", "mcs", by="agent", x_title="Time (ms)", steps=True)
     styles.apply(figure, most=2).update_traces(yaxis="y2", line_width=1.3)
-    channel = data.drop_duplicates("time_ms").sort_values("time_ms")
+    channel = shown.drop_duplicates("time_ms")
     figure.add_scatter(
         x=channel["time_ms"].to_numpy(),
         y=channel["sinr_db"].to_numpy(),
@@ -113,8 +114,7 @@ def timeline(blocks: pd.DataFrame, styles: Styles) -> Drawn:
         line={"color": "#5f6b7a", "width": 1.3},
         showlegend=False,
     )
-    acks = data.astype({"ack": float}).pivot_table("ack", "agent", "time_ms", sort=False)
-    acks = acks.sort_index(axis=1)
+    acks = shown.pivot(index="agent", columns="time_ms", values="ack").loc[data["agent"].unique()]
     figure.add_heatmap(
         x=acks.columns.to_numpy(),
         y=[label(name) for name in acks.index],
@@ -123,6 +123,7 @@ def timeline(blocks: pd.DataFrame, styles: Styles) -> Drawn:
         zmax=1,
         yaxis="y3",
         ygap=2,
+        hoverongaps=False,
         colorscale=[[0, "#b3261e"], [1, "#d7eee3"]],
         showscale=False,
         hovertemplate="%{y} at %{x} ms: ACK %{z}<extra></extra>",
@@ -138,3 +139,18 @@ def timeline(blocks: pd.DataFrame, styles: Styles) -> Drawn:
         yaxis3={"domain": [0, split], "type": "category", "autorange": "reversed", "dtick": 1},
     )
     return figure, data
+
+
+def _with_gaps(blocks: pd.DataFrame) -> pd.DataFrame:
+    """Add an empty slot at each end of an idle spell, so that nothing is drawn across it."""
+    times_ms = np.unique(blocks["time_ms"].to_numpy(float))
+    waits_ms = np.diff(times_ms)
+    slot_ms = waits_ms.min(initial=np.inf)
+    first = times_ms[:-1][waits_ms > 1.5 * slot_ms] + slot_ms
+    last = times_ms[1:][waits_ms > 2.5 * slot_ms] - slot_ms
+    slots = pd.MultiIndex.from_product(
+        [blocks["agent"].unique(), np.sort(np.concatenate([times_ms, first, last]))],
+        names=["agent", "time_ms"],
+    )
+    numbers = blocks.astype({"time_ms": float, "ack": float})
+    return numbers.set_index(["agent", "time_ms"]).reindex(slots).reset_index()

@@ -30,7 +30,11 @@ export async function compare(runs) {
 
 function column(run, kind) {
   const rows = (run.results ?? []).filter((row) => row.role !== "candidate");
-  return { title: `${title(run)} (${run.id})`, rows: new Map(rows.map((row) => [kind.name(row, rows), row])) };
+  return {
+    title: `${title(run)} (${run.id})`,
+    overrides: run.set,
+    rows: new Map(rows.map((row) => [kind.name(row, rows), row])),
+  };
 }
 
 function draw(kind, columns) {
@@ -61,7 +65,9 @@ function table({ heading, measures }, columns, names) {
     const cells = columns.flatMap(({ rows }) => measures.map(([measure]) => cell(rows.get(name), measure)));
     return element("tr", {}, element("td", {}, name), ...cells);
   };
-  const runs = columns.map(({ title }) => head(title, { colSpan: measures.length }));
+  const runs = columns.map(({ title, overrides }) =>
+    head([title, ...overrides].join("\n"), { colSpan: measures.length, style: "white-space: pre-line" }),
+  );
   return element(
     "table",
     {},

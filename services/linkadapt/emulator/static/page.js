@@ -61,7 +61,7 @@ function newItem(run) {
   item.dataset.id = run.id;
   Object.assign(part(".watch"), { href: `#${run.id}`, textContent: title(run) });
   part(".watch").onclick = () => setTimeout(() => byId("watch-title").focus());
-  part(".when").textContent = `${new Date(run.created).toLocaleString()} · ${run.id}`;
+  part(".when").textContent = [new Date(run.created).toLocaleString(), run.id, ...run.set].join(" · ");
   part(".report").href = fileUrl(run, "report.html");
   part("input").onchange = () => wake();
   part(".cancel").onclick = () => cancel(run, part(".watch"));

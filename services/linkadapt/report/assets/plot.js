@@ -13,7 +13,12 @@ const THEME = {
   },
 };
 
+const redraws = new WeakMap();
+matchMedia("(max-width: 700px)").onchange = () =>
+  document.querySelectorAll(".js-plotly-plot").forEach((element) => redraws.get(element)?.());
+
 function plot(element, data, layout, name) {
+  redraws.set(element, () => plot(element, data, layout, name));
   // Beside a narrow plot the legend would leave no room for the data.
   const below = { orientation: "h", yref: "container", y: 0, yanchor: "bottom", maxheight: 0.25 };
   const legend = { ...(element.clientWidth < 640 ? below : {}), ...layout.legend };
@@ -31,7 +36,7 @@ function plot(element, data, layout, name) {
 function stateTicks(states) {
   if (typeof states[0] !== "string") return {};
   const tickvals = [1, 3, 5].map((sixths) => states[Math.floor((states.length * sixths) / 6)]);
-  const ticktext = tickvals.map((name) => name.replaceAll(", ", "<br>"));
+  const ticktext = tickvals.map((name) => name.replace(/(.{1,12})(?: |$)/g, "$1<br>").slice(0, -4));
   return { type: "category", tickvals, ticktext, tickangle: 0, tickfont: { size: 10 } };
 }
 
