@@ -98,4 +98,4 @@ def test_a_missing_file_stops_a_run_unless_its_case_is_optional():
         measured(small(cases=[{"name": "plain"}, traced]))
     results = measured(small(cases=[{"name": "plain"}, traced | {"optional": True}]))
     assert set(results.summary["case"]) == {"plain"}
-    assert "log was left out" in results.notes[0]
+    assert "log was left out" in results.left_out[0]

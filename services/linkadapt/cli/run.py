@@ -67,9 +67,10 @@ def run_and_print(
         prefix = f"{token_hex(4)}-"
         results = run_scenario(scenario, folder, client, prefix, observer, notes)
 
-    print_summary(results.summary)
-    for note in results.notes[len(notes) :]:
+    # A suite's many notes are in its report, and only what it left out is urgent.
+    for note in results.left_out if scenario.cases else results.notes[len(notes) :]:
         typer.echo(note)
+    print_summary(results.summary)
     if not private:
         typer.echo(f"The agents stay in the controller, named {prefix}*")
     seconds = sum(results.seconds.values())

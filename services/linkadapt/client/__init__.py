@@ -1,19 +1,19 @@
 """The typed client: `api.Controller` over the network."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
+from functools import partial
 from typing import Any, Literal, Self, get_args
 from urllib.parse import quote
 
 from linkadapt.api import Decision, FeedbackReply, Problem, StepReply
-from linkadapt.api.limits import MAX_BODY_BYTES, MAX_ROWS
 from linkadapt.api.problem import invalid
 from linkadapt.api.protocol import Json
+from linkadapt.api.splitting import Rows, step_in_parts
 from linkadapt.api.wire import encode
 from linkadapt.client.link import Link
 from linkadapt.errors import InputError
 
 Transport = Literal["single", "batch", "stream"]
-Rows = Sequence[Mapping[str, Any]]
 
 DEFAULT_URL = "http://127.0.0.1:8000"
 
@@ -52,19 +52,9 @@ class Client:
         if self.transport == "single":
             statuses = [self._feedback_row(row) for row in feedback]
             return {"feedback": statuses, "decisions": [self.decide(**row) for row in decide]}
-        rows = len(feedback) + len(decide)
-        if len(feedback) <= MAX_ROWS and len(decide) <= MAX_ROWS:
-            body = encode({"feedback": feedback, "decide": decide})
-            if len(body) <= MAX_BODY_BYTES or rows == 1:
-                if self.transport == "stream":
-                    return self._link.exchange(body)
-                return self._link.json("POST", "/step", body)
-        cut = max(0, rows // 2 - len(feedback))
-        head = self.step(feedback[: rows // 2], decide[:cut])
-        tail = self.step(feedback[rows // 2 :], decide[cut:])
-        head["feedback"] += tail["feedback"]
-        head["decisions"] += tail["decisions"]
-        return head
+        if self.transport == "stream":
+            return step_in_parts(self._link.exchange, feedback, decide)
+        return step_in_parts(partial(self._link.json, "POST", "/step"), feedback, decide)
 
     def put_agent(self, name: str, settings: Mapping[str, Any]) -> Json:
         return self._link.json("PUT", _agent(name), encode(settings))

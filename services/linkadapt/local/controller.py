@@ -1,13 +1,14 @@
 """The Controller protocol in-process, through the same checks and engine as the service."""
 
 import time
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any, Self
 
 from linkadapt.api import wire
 from linkadapt.api.agents import AgentExport, AgentPatch, AgentSettings
 from linkadapt.api.protocol import Json
+from linkadapt.api.splitting import Rows, step_in_parts
 from linkadapt.api.steps import Decision, FeedbackReply, StepReply
 from linkadapt.engine.batch import Batch
 from linkadapt.local.agents import Agents
@@ -49,11 +50,10 @@ class LocalController:
         body = wire.encode({"decision_id": decision_id, **fields})
         return self._run(Batch.from_feedback(body)).feedback_reply()
 
-    def step(
-        self, feedback: Sequence[Mapping[str, Any]] = (), decide: Sequence[Mapping[str, Any]] = ()
-    ) -> StepReply:
-        body = wire.encode({"feedback": feedback, "decide": decide})
-        return self._run(Batch.from_step(body)).reply()
+    def step(self, feedback: Rows = (), decide: Rows = ()) -> StepReply:
+        return step_in_parts(
+            lambda body: self._run(Batch.from_step(body)).reply(), feedback, decide
+        )
 
     def put_agent(self, name: str, settings: Mapping[str, Any]) -> Json:
         return self._agents.put(name, _parse_settings(wire.encode(settings)))

@@ -21,6 +21,8 @@ def load(source: str, overrides: Mapping[str, Any] | None = None) -> Scenario:
     if source in builtin_names():
         return from_data({"extends": source}, source, overrides)
     path = Path(source)
+    if source == "tune" and not path.exists():
+        raise InputError("Antenna tuning has a command of its own: linkadapt tune")
     path = path / RERUN_FILE if path.is_dir() else path
     if not path.exists():
         raise InputError(

@@ -44,7 +44,11 @@ class Settings(BaseModel):
 
 
 def _pair(value: Any) -> Any:
-    return (value, value) if isinstance(value, int | float) else value
+    if isinstance(value, list | tuple):
+        return value
+    if isinstance(value, int | float):
+        return (value, value)
+    raise ValueError("give a number, or a range as [lowest, highest]")
 
 
 def _ordered(span: tuple[float, float]) -> tuple[float, float]:

@@ -1,6 +1,6 @@
 """The closed loop of one case: the learning phase, then deployment."""
 
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
@@ -34,8 +34,9 @@ class Results:
     frames: dict[str, list[pd.DataFrame]] = field(default_factory=dict)
     tables: list[dict[str, Any]] = field(default_factory=list)
     agents: list[str] = field(default_factory=list)
-    notes: list[str] = field(default_factory=list)
-    seconds: Counter[str] = field(default_factory=Counter)
+    notes: list[str] = field(default_factory=list)  # on how the channels were made
+    left_out: list[str] = field(default_factory=list)  # why, for each optional case not run
+    seconds: dict[str, float] = field(default_factory=lambda: defaultdict(float))
     blocks: int = 0
 
     def add(self, name: str, frame: pd.DataFrame, **labels: str) -> None:
@@ -74,17 +75,26 @@ class CaseRun:
         scenario, results = self.scenario, self.results
         learning_work, deployment_work = (phase_work(scenario, phase) for phase in PHASES)
         share = learning_work / (learning_work + deployment_work)
+        tallies = {}
         if learning_work:
-            self._phase("learning", 0.0, share)
+            tallies["learning"] = self._phase("learning", 0.0, share)
             self.agents.deploy()
-        tally = self._phase("deployment", share, 1.0)
+        tallies["deployment"] = self._phase("deployment", share, 1.0)
 
-        sums = tally.by_ue()
+        sums = tallies["deployment"].by_ue()
         if sums.empty:
             raise InputError(f"{self.name}: no UE had anything to send. Make the deployment longer")
-        results.add("summary", summarise(sums, scenario), case=self.name)
+        summary = summarise(sums, scenario)
+        results.add("summary", summary, case=self.name)
         results.add("ues", ue_measures(sums, scenario), case=self.name)
-        results.add("timeline", self._without_candidates(tally.timeline()), case=self.name)
+        shown = summary.loc[summary["role"] != "candidate", "agent"]
+        timeline = tallies["deployment"].timeline()
+        results.add("timeline", timeline[timeline["agent"].isin(shown)], case=self.name)
+        for phase, tally in tallies.items():
+            curves = tally.by_window()
+            results.add(
+                "learning", curves[curves["agent"].isin(shown)], case=self.name, phase=phase
+            )
         results.agents += self.agents.names.values()
         names = self.agents.first_of_each_row()
         for row in scenario.agents:
@@ -117,20 +127,10 @@ class CaseRun:
             if now - told > PROGRESS_PERIOD_S or step == world.steps - 1:
                 told = now
                 fraction = start + (end - start) * (step + 1) / world.steps
-                live = tally.live(self._shown)
+                live = tally.live([*(row.name for row in scenario.agents), GENIE])
                 self.observer(Progress(fraction, stage, live, self.agents.first_of_each_row()))
 
-        self.results.seconds.update(  # type: ignore[call-overload]
-            {f"{phase}_controller": controller_s, f"{phase}_radio": world_s}
-        )
+        self.results.seconds[f"{phase}_controller"] += controller_s
+        self.results.seconds[f"{phase}_radio"] += world_s
         self.results.blocks += int(tally.by_ue()["blocks"].sum())
-        curves = self._without_candidates(tally.by_window())
-        self.results.add("learning", curves, case=self.name, phase=phase)
         return tally
-
-    @property
-    def _shown(self) -> list[str]:
-        return [*(row.name for row in self.scenario.agents), GENIE]
-
-    def _without_candidates(self, frame: pd.DataFrame) -> pd.DataFrame:
-        return frame[frame["agent"].isin(self._shown)]

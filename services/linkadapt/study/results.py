@@ -22,7 +22,7 @@ tables.json   [{case, agent, states, mcs, q, visits}] as each agent's table ende
 blocks.parquet  with `save_blocks`: case, phase, agent, ue, time_ms, sinr_db, beam, mcs, ack,
               delivered, transmissions, bit_errors
 
-learning.csv and timeline.csv leave out the baseline's candidates.
+learning.csv and timeline.csv leave out the baseline's losing candidates.
 """
 
 import json

@@ -28,7 +28,7 @@ def measure(
 ) -> Results:
     """Run every case, and write no files. The agents' names start with `prefix`."""
     results = Results()
-    cases = _runnable_cases(scenario, results.notes)
+    cases = _runnable_cases(scenario, results.left_out)
     work = [sum(phase_work(case, phase) for phase in PHASES) for case in cases.values()]
 
     def tell(index: int, progress: Progress) -> None:
@@ -63,7 +63,7 @@ def run_scenario(
                 closing(BlockFile(folder.path / "blocks.parquet"))
             ).write
         results = measure(scenario, controller, prefix, observer, on_blocks)
-    results.notes = list(dict.fromkeys([*notes, *results.notes]))
+    results.notes = list(dict.fromkeys([*notes, *results.left_out, *results.notes]))
     for name in results.frames:
         write_csv(results.frame(name), folder.path / f"{name}.csv")
     (folder.path / "tables.json").write_text(json.dumps(results.tables), encoding="utf-8")
