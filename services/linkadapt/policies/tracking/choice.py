@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from linkadapt.policies.tracking import fading, jumps, qtable
+from linkadapt.policies.tracking import direct, fading, jumps, qtable
 from linkadapt.policies.tracking.maths import clip, fast, normal, rough_normal
 from linkadapt.policies.tracking.state import HOME, JUMPS, WARP, WEIGHT
 
@@ -38,6 +38,14 @@ def choose(model: Any, table: Any, ue: Any, belief: Any, work: Any, row: Any) ->
     )
     jump, bold, sharpness, gain = work.jump, work.bold, work.sharpness, model.jump_gain
     jumps.predict(model, belief, ahead_ms, jump)
+    block_noise = np.float64(belief.block_noise)
+    filtered, filtered_variance = level, variance + block_noise * level**2
+    work.direct = row.memo.fresh and ue.direct.lead > model.direct_lead
+    if work.direct:
+        level, variance, knowable = direct.forecast(ue.direct, ue.report_db)
+        block_noise = 0.0
+        for j in range(JUMPS):
+            jump[j] = j == HOME
     work.level, work.variance = level, variance
     doubt_db = math.sqrt(variance) / level / WARP
     state = qtable.state_of(level, doubt_db)
@@ -46,7 +54,7 @@ def choose(model: Any, table: Any, ue: Any, belief: Any, work: Any, row: Any) ->
     likeliest, above = 0, 0.0
     for j in range(JUMPS):
         likeliest = j if jump[j] > jump[likeliest] else likeliest
-    noise = (belief.block_noise + work.spread[model.mcs_count // 2] ** 2) * level**2
+    noise = (block_noise + work.spread[model.mcs_count // 2] ** 2) * level**2
     scale = 1 / math.sqrt(variance + noise + (WARP * model.jump_blur_db * level) ** 2)
     for j in range(JUMPS):
         sharpness[j] = scale / gain[j]
@@ -71,7 +79,7 @@ def choose(model: Any, table: Any, ue: Any, belief: Any, work: Any, row: Any) ->
         if efficiency[mcs] + curiosity / 4 + DIP < best_value:
             break
         threshold = np.float64(work.threshold[mcs])
-        blur = (work.spread[mcs] ** 2 + belief.block_noise) * threshold**2
+        blur = (work.spread[mcs] ** 2 + block_noise) * threshold**2
         passes = normal((level - threshold) / math.sqrt(variance + blur))[0]
         modelled, upside = home * passes, bold_home * passes
         for j in range(JUMPS):
@@ -92,7 +100,11 @@ def choose(model: Any, table: Any, ue: Any, belief: Any, work: Any, row: Any) ->
     if row.mcs != best:
         row.explored, ue.probed_ms = True, 0
     row.memo.state, row.memo.modelled = state, work.modelled[row.mcs]
-    row.memo.expected = work.success[row.mcs]
+    row.memo.expected, row.memo.filtered = work.success[row.mcs], work.modelled[row.mcs]
+    if work.direct:
+        threshold = np.float64(work.threshold[row.mcs])
+        filtered_variance += (work.spread[row.mcs] * threshold) ** 2
+        row.memo.filtered = normal((filtered - threshold) / math.sqrt(filtered_variance))[0]
 
 
 @fast

@@ -165,9 +165,10 @@ def update(
         from_fading = min(f[VARIANCE + k], s[FF + k] + f[VARIANCE + k] - knowable)
         slope = clip(score * f[D_EXPECTED + k] + bend * share * from_fading / 2, -2.0, 2.0)
         s[DEPTH + k] = clip(s[DEPTH + k] * (1 + depth_rate * slope), depth[k] / 30, depth[k] * 6)
-        change = share * score * (1 - gain * knowable) - gain * f[D_EXPECTED + k]
-        s[D_FADE + k] += pf * change
-        s[D_RATE + k] += pr * change
+        change = share * score * (1 - gain * knowable) - max(gain, 0.0) * f[D_EXPECTED + k]
+        most = math.sqrt(s[DEPTH + k]) * s[MEAN + k]  # they leave out MEAN, so they can run away
+        s[D_FADE + k] = clip(s[D_FADE + k] + pf * change, -most, most)
+        s[D_RATE + k] = clip(s[D_RATE + k] + pr * change, -most, most)
 
         s[MEAN + k] = clip(s[MEAN + k] + pm * score, FLOOR, CEILING)
         s[FADE + k] += pf * score

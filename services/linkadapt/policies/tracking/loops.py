@@ -7,7 +7,7 @@ import numpy as np
 
 from linkadapt.policies.base import NO_REPORT
 from linkadapt.policies.table import look_up
-from linkadapt.policies.tracking import belief, choice, clock, price, qtable, reports
+from linkadapt.policies.tracking import belief, choice, clock, direct, price, qtable, reports
 from linkadapt.policies.tracking.maths import clip, entry, fast
 from linkadapt.policies.tracking.state import CEILING_DB, FLOOR_DB, MCS_SLOTS, OPEN, WARP
 
@@ -57,11 +57,12 @@ def decide(
 
         choice.load_curves(model, work, row.tb_bits)
         work.nack_price = price.current(model, ue)
+        row.memo.fresh, row.memo.rated = ue.reported and ue.taken_ms == 0, ue.belief.outcomes > 0
         choice.choose(model, table, ue, current, work, row)
-        row.memo.time_ms = ue.now_ms
-        if ue.belief.outcomes == 0:  # nothing yet says that the report is wrong
+        row.memo.time_ms, row.memo.report_db = ue.now_ms, ue.report_db
+        if not row.memo.rated:  # no outcome yet says that the report is wrong
             row.mcs = look_up(look_up_grid, row.tb_bits, row.snr_db, row.mcs_min, row.mcs_max)
-            row.explored, row.memo.state = False, qtable.STATES
+            row.explored = False
         row.memo.lowest = row.mcs == row.mcs_min
 
 
@@ -105,9 +106,12 @@ def learn(models: Any, table: Any, ues: Any, rows: Any, scratch: Any) -> None:
 
         if mcs == row.chosen_mcs:
             price.settle(model, ue, row)
-            # One UE's broken MCS is no lesson for the others.
-            if memo.state < qtable.STATES and ue.broken[mcs] < -3:
-                qtable.record(model, table, memo.state, mcs, row.acks / blocks, memo.modelled)
+        rated, acked = memo.rated and mcs == row.chosen_mcs, row.acks / blocks
+        works = ue.broken[mcs] < -3  # one UE's broken MCS is no lesson for the others
+        # A block with nothing to be compared with is counted, but corrects nothing.
+        qtable.record(
+            model, table, memo.state, mcs, acked, memo.modelled if rated and works else acked
+        )
 
         split = int(min(blocks, MAX_SPLIT))
         for i in range(split):  # counts are spread evenly over the time the decision was held
@@ -115,3 +119,5 @@ def learn(models: Any, table: Any, ues: Any, rows: Any, scratch: Any) -> None:
             nack = row.acks == 0 or (row.nacks > 0 and owed >= 0.5)
             ue.carry = owed - nack
             _outcome(model, ue, work, mcs, memo.time_ms + ue.gap_ms * i / split, nack)
+            if rated and works and memo.fresh:
+                direct.learn(ue.direct, memo, work.threshold[mcs], work.spread[mcs], nack)

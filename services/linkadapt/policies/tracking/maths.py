@@ -20,7 +20,8 @@ inlined = kernel(no_cpython_wrapper=True, forceinline=True, **_OPTIONS)
 
 @inlined
 def clip(value: float, lowest: float, highest: float) -> float:
-    return min(max(value, lowest), highest)
+    """NaN gives `lowest`, so nothing that is clipped can hand one on."""
+    return min(value, highest) if value > lowest else lowest
 
 
 @inlined

@@ -25,7 +25,7 @@ class Constants:
     rest_depth_db: float = 0.1
     depth_rate: float = 0.082
     depth_share: float = 0.77  # of the variance that scales with the depth
-    drift_db: float = 2.2  # of the mean, in a second
+    drift_db: float = 2.4  # of the mean, in a second
     rest_drift_db: float = 0.075
     switch_per_ms: float = 0.00011  # how often a UE changes its speed
     block_noise_db: float = 0.81
@@ -37,42 +37,43 @@ class Constants:
     report_noise_db: float = 0.92
     report_noise_rate: float = 0.26
     stray_report: float = 0.00034  # the likelihood of a report that says nothing
-    stray_per_ms: float = 0.0013  # more, for one from before the latest outcome
+    stray_per_ms: float = 0.001  # more, for one from before the latest outcome
     report_age_ms: float = 2.7
+    direct_lead: float = 2.0  # in nats, from which the report alone is followed
     # Jumps.
-    jump_step_db: float = 2.2
-    jump_blur_db: float = 0.79
-    jump_share: float = 0.0011  # of the time, at least
+    jump_step_db: float = 2.5
+    jump_blur_db: float = 0.44
+    jump_share: float = 0.00089  # of the time, at least
     first_jump_share: float = 0.026
-    jump_scale_db: float = 13.0
-    upward_jumps: float = 0.6  # for each downward one
-    jump_ms: float = 21.0
+    jump_scale_db: float = 15.0
+    upward_jumps: float = 0.84  # for each downward one
+    jump_ms: float = 16.0
     jump_ageing: float = 0.7
-    jump_walk_per_ms: float = 0.04
-    habit_ms: float = 710.0
-    settle_ms: float = 51.0  # a jump that lasts so long moves the mean
-    way_back: float = 0.11  # the habit of returning from such a jump down
+    jump_walk_per_ms: float = 0.052
+    habit_ms: float = 560.0
+    settle_ms: float = 43.0  # a jump that lasts so long moves the mean
+    way_back: float = 0.17  # the habit of returning from such a jump down
     way_back_down: float = 0.011
     # The value of information.
     curiosity: float = 0.39
     rest_curiosity: float = 1.4
     curious_up_to_db: float = 2.1
-    probe_gain: float = 2.7
-    probe_gap_ms: float = 2.6
-    # The price of a NACK.
-    first_price: float = 0.37
-    max_price: float = 3.0
-    price_rate: float = 0.0014
-    first_price_rate: float = 0.0048
-    price_settling: float = 970.0  # outcomes
-    foresight: float = 0.39  # the share of the expected NACK in the price's error
-    debt_price: float = 0.26
+    probe_gain: float = 1.6
+    probe_gap_ms: float = 2.2
+    # The price of a NACK, as log(1 + price / the UE's mean efficiency).
+    first_price: float = 0.5
+    max_price: float = 2.6
+    price_rate: float = 0.0007
+    first_price_rate: float = 0.012
+    price_settling: float = 400.0  # outcomes
+    foresight: float = 0.55  # the share of the expected NACK in the price's error
+    debt_price: float = 0.35
     debt_guard: float = 0.055
     debt_grace: float = 2000.0  # blocks
-    debt_rate: float = 0.025
+    debt_rate: float = 0.018
     # The shared table, and an MCS that always fails.
-    table_sigmas: float = 4.0
-    table_tolerance: float = 0.5
+    table_sigmas: float = 4.0  # of a count, that are put down to chance
+    table_tolerance: float = 0.5  # and this share of it
     table_memory: float = 5000.0  # visits of a state
     broken_log_odds: float = -6.0
 
@@ -106,7 +107,7 @@ def pack(constants: Constants, link: Link) -> NDArray[Any]:
     for name, value in asdict(c).items():
         model[name] = value
     model["bler_target"], model["filters"] = link.bler_target, FILTERS
-    model["strictness"] = max(1.1 * np.log(0.1 / link.bler_target), -1.0)
+    model["strictness"] = max(1.3 * np.log(0.1 / link.bler_target), -1.0)
     model["nack_weight"] = (0.1 / link.bler_target) ** 0.9
 
     moving = np.arange(FILTERS) > 0

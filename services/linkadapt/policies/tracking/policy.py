@@ -9,7 +9,7 @@ from pydantic import Field
 
 from linkadapt.policies.base import Link, PolicyParams
 from linkadapt.policies.table import threshold_grid
-from linkadapt.policies.tracking import choice, loops, qtable, reports, state, views
+from linkadapt.policies.tracking import choice, direct, loops, qtable, reports, state, views
 from linkadapt.policies.tracking.model import Constants, pack
 
 
@@ -18,6 +18,7 @@ class TrackingQParams(PolicyParams):
 
     filter_bank: bool = Field(True, description="Learn each UE's Doppler and depth of fading.")
     jumps: bool = Field(True, description="Allow for sudden changes of the SINR.")
+    direct: bool = Field(True, description="Follow the reports where they predict best.")
     probing: bool = Field(True, description="Value what an outcome would reveal.")
     shared_table: bool = Field(True, description="Correct the model from all UEs' outcomes.")
     broken_mcs: bool = Field(True, description="Notice an MCS that always fails.")
@@ -26,6 +27,7 @@ class TrackingQParams(PolicyParams):
 WITHOUT: dict[str, dict[str, float]] = {
     "filter_bank": {"slowest_hz": 15.0, "fastest_hz": 15.0, "depth_rate": 0.0},
     "jumps": {"jump_share": 0.0, "first_jump_share": 0.0},
+    "direct": {"direct_lead": np.inf},
     "probing": {"curiosity": 0.0, "probe_gap_ms": np.inf},
     "shared_table": {"table_sigmas": 1e12},
     "broken_mcs": {"broken_log_odds": -1e6},
@@ -52,7 +54,7 @@ class TrackingQ:
         self.ue["broken"] = constants.broken_log_odds
         self.ue["period_ms"] = self.ue["changed_ms"] = reports.LONGEST_PERIOD_MS
         self.ue["gap_ms"] = self.ue["pace"] = self.ue["blocks"] = 1
-        self.ue["efficiency"] = 2
+        self.ue["efficiency"], self.ue["direct"] = 2, direct.FIRST
 
     def decide(self, table: NDArray[Any], ues: NDArray[Any], rows: NDArray[Any]) -> None:
         loops.decide(*self._fixed, table, ues, rows, np.zeros(1, state.SCRATCH), False)

@@ -57,9 +57,13 @@ BELIEF = np.dtype(
     align=True,
 )
 
+# Fields that end in db2 are variances; `lead` is a log likelihood ratio over the filters.
+DIRECT = np.dtype([(name, "f4") for name in ("offset_db", "offset_db2", "scatter_db2", "lead")])
+
 UE = np.dtype(
     [
         ("belief", BELIEF),
+        ("direct", DIRECT),
         ("caller_ms", "f8"),  # the caller's clock at the last decision
         ("now_ms", "f8"),  # our own, which never goes back
         # Up to two reports, the oldest and the newest, wait for the outcomes that precede them.
@@ -93,7 +97,11 @@ MEMO = np.dtype(
         ("time_ms", "<f8"),
         ("modelled", "<f4"),  # the chance of an ACK, before the table's correction
         ("expected", "<f4"),  # and after
-        ("state", "u1"),  # in the table; past its end if the report was taken at face value
+        ("filtered", "<f4"),  # by the filters, even if they did not choose
+        ("report_db", "<f4"),
+        ("state", "u1"),  # in the table
+        ("fresh", "?"),  # the report came with this decision
+        ("rated", "?"),  # the three chances are for the MCS that was chosen
         ("lowest", "?"),  # no lower MCS was allowed
     ]
 )
@@ -110,6 +118,7 @@ SCRATCH = np.dtype(
         ("threshold", "f4", MCS_SLOTS),
         ("spread", "f4", MCS_SLOTS),
         # The last choice, which `explain` shows.
+        ("direct", "?"),
         ("level", "f8"),
         ("variance", "f8"),
         ("nack_price", "f8"),

@@ -17,6 +17,7 @@ def explanation(model: Any, ue: Any, work: Any) -> dict[str, Any]:
     weight, bias, depth = (belief["bank"][at : at + FILTERS] for at in (WEIGHT, BIAS, DEPTH))
     likeliest, jump = weight.argmax(), work["jump"]
     jump_db = np.log(model["jump_gain"]) / WARP
+    source = "table" if belief["outcomes"] == 0 else "report" if work["direct"] else "filters"
     estimate = {
         "snr_db": math.log(work["level"]) / WARP,
         "uncertainty_db": math.sqrt(work["variance"]) / work["level"] / WARP,
@@ -27,7 +28,7 @@ def explanation(model: Any, ue: Any, work: Any) -> dict[str, Any]:
         "report_bias_db": weight @ np.log(bias) / WARP,
         "report_noise_db": math.sqrt(belief["report_noise"]) / WARP,
         "nack_price": work["nack_price"],
-        "report_at_face_value": bool(belief["outcomes"] == 0),
+        "source": source,
     }
     candidates = [
         {"mcs": mcs, "value": work["value"][mcs], "bler": 1 - work["success"][mcs]}
