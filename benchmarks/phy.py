@@ -21,7 +21,7 @@ import tensorflow as tf
 
 HEADLINE_MCS = (5, 12, 19, 25)
 BATCHES = (8, 64, 256)  # Sionna is given the best of these
-SECONDS = 0.6  # for each timing
+SECONDS = 1.0  # for each timing
 
 
 def rate(send, blocks):
@@ -111,7 +111,8 @@ def main():
     row("Every block fails, MCS 5", ours([5] * 4000, 1032, -3.0), theirs(5, 1032, batch, -3.0))
     # Sionna rounds a size up to one that TS 38.214 allows, which costs it 0.4% more bits.
     row("8,424 bits, MCS 19", ours([19] * 500, 8424), best(19, 8456, (4, 32)))
-    row("100,000 bits, MCS 19", ours([19] * 40, 100_000), best(19, 100_392, (1, 4)))
+    # One batch size, of 12 code blocks: XLA takes over a minute to compile each.
+    row("100,000 bits, MCS 19", ours([19] * 40, 100_000), best(19, 100_392, (1,)))
 
 
 if __name__ == "__main__":
