@@ -1,5 +1,6 @@
 """A UE's belief about its SINR: the filters, the jumps and the noise, updated together."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -61,6 +62,15 @@ def observe(
     mean, variance, _ = fading.forecast(
         model, s, f, time_ms - belief.time_ms, is_report, blur if is_report else 0.0
     )
+    if is_report:
+        # No offset explains such a report, so the filters go to it. If they do not stay there,
+        # the reports are at fault, and the next one moves nothing.
+        too_high = low > max(mean * model.jump_gain[JUMPS - 1], mean + 4 * math.sqrt(variance))
+        follow, belief.out_of_reach = too_high and not belief.out_of_reach, too_high
+        if follow:
+            fading.rescale(s, low / mean, (2 * WARP * low / mean) ** 2)
+            jumps.start(model, belief)
+            return 1.0
     relative_noise = belief.report_noise if is_report else belief.block_noise + blur
     noise, home = relative_noise * edge * edge, np.float64(jump[HOME])
     away = jumps.weigh(model, jump, mean, variance + relative_noise * mean**2, low, high, other)

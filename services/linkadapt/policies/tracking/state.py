@@ -38,7 +38,7 @@ FILTERS = 8
 ) = range(0, 10 * FILTERS, FILTERS)  # fmt: skip
 
 # Jumps: the SINR may stand a whole number of steps away from what the filters say.
-JUMPS, HOME = 16, 10
+JUMPS, HOME = 16, 9
 
 BELIEF = np.dtype(
     [
@@ -53,6 +53,7 @@ BELIEF = np.dtype(
         ("report_age_variance", "f4"),
         ("outcomes", "f4"),
         ("reports", "f4"),
+        ("out_of_reach", "?"),  # the last report lay above every offset
     ],
     align=True,
 )
