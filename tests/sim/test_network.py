@@ -4,11 +4,13 @@ import numpy as np
 import pytest
 
 from linkadapt.errors import InputError
+from linkadapt.local import LocalController
 from linkadapt.sim import catalog
 from linkadapt.sim.channel import Setup
 from linkadapt.sim.network import NetworkSettings
 from linkadapt.sim.network_channel import Handover
 from linkadapt.sim.network_layout import Layout
+from linkadapt.study.runner import measure
 
 SETTING = "cell,azimuth_deg,tilt_deg,horizontal_width_deg,vertical_width_deg\n"
 COARSE = {"azimuth_deg": 0, "horizontal_width_step_deg": 20, "vertical_width_step_deg": 10}
@@ -104,3 +106,14 @@ def test_the_built_in_scenario_has_57_cells_and_570_ues_in_both_cases():
     assert [case.channel.antennas for case in cases] == ["default", "tuned"]
     for case in cases:
         assert (len(Layout(case.channel, Path()).cells), case.deployment.ues) == (57, 570)
+
+
+def test_a_run_has_an_agent_for_each_cell_and_gains_from_tuning():
+    small = {"channel.sites": 1, "channel.search": COARSE, "deployment": {"ues": 30, "frames": 8}}
+    with LocalController() as controller:
+        results = measure(catalog.load("network", small), controller)
+        for cell in range(3):
+            assert controller.get_agent(f"tuned-antennas-olla-cell{cell}")["stats"]["feedback"]
+    efficiency = results.summary.set_index(["case", "agent"]).spectral_efficiency
+    assert (efficiency["tuned-antennas"] > efficiency["default-antennas"]).all()
+    assert "Dynamic Q set every cell" in results.notes[-1]

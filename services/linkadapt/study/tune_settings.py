@@ -86,6 +86,6 @@ def load_tune(source: Path | None, overrides: Mapping[str, Any] | None = None) -
     if source:
         source = source / RERUN_FILE if source.is_dir() else source
         data = read_toml(source)
-    if isinstance(data_dir := data.get("data_dir", "."), str):
-        data["data_dir"] = str(((source.parent if source else Path()) / data_dir).resolve())
+        if isinstance(data_dir := data.get("data_dir", "."), str):
+            data["data_dir"] = str((source.parent / data_dir).resolve())
     return validated(TuneScenario, overridden(data, overrides or {}), str(source or "tune"))

@@ -18,7 +18,7 @@ SHRINK = 0.9
 
 
 class DynamicQ(QLearning):
-    RATES = Rates(learning_rate=1.0, discount=0.0, epsilon_max=0.3, epsilon_min=0.01)
+    RATES = Rates(learning_rate=1.0, discount=0.0, epsilon_max=1.0, epsilon_min=0.5)
 
     _reach = 1.0  # from the box's centre to its sides, as a share of each axis
 

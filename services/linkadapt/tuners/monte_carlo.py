@@ -4,7 +4,7 @@ from linkadapt.tuners.learner import TARGET, Learner, Rates, reward
 
 
 class MonteCarlo(Learner):
-    RATES = Rates(learning_rate=0.3, discount=0.0, epsilon_max=1.0, epsilon_min=0.01)
+    RATES = Rates(learning_rate=0.3, discount=0.0, epsilon_max=1.0, epsilon_min=0.5)
 
     def epoch(self, state: int) -> list[float]:
         path = []
