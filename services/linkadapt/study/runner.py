@@ -67,9 +67,12 @@ def run_scenario(
     for name in results.frames:
         write_csv(results.frame(name), folder.path / f"{name}.csv")
     (folder.path / "tables.json").write_text(json.dumps(results.tables), encoding="utf-8")
+    # A rerun must find the same files. With none, the record keeps this machine's paths out.
+    has_files = any(any(case.files()) for case in catalog.cases(scenario).values())
+    data_dir = str(Path(scenario.data_dir).resolve()) if has_files else "."
     folder.write_record(
         "link",
-        scenario.model_copy(update={"data_dir": str(Path(scenario.data_dir).resolve())}),
+        scenario.model_copy(update={"data_dir": data_dir}),
         notes=results.notes,
         agents=results.agents,
         blocks=results.blocks,
