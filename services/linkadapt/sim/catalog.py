@@ -62,7 +62,7 @@ def with_overrides(scenario: Scenario, overrides: Mapping[str, Any]) -> Scenario
 
 def only(scenario: Scenario, names: Sequence[str]) -> Scenario:
     """Keep the named cases, or agents, or both."""
-    known = [item.name for item in (*scenario.cases, *scenario.agents)]
+    known = [case.name for case in scenario.cases] + [row.name for row in scenario.agents]
     if unknown := [name for name in names if name not in known]:
         raise InputError(f"'{unknown[0]}' is no case or agent. Choose from {', '.join(known)}")
     return scenario.model_copy(

@@ -85,6 +85,7 @@ class World:
         self._decided = np.zeros(self.horizon, np.int64)
         self._dtx = np.zeros((self.horizon, self.ues), bool)
         self._acks = np.zeros((len(rows), self.horizon, self.ues), np.int64)
+        self._genie_mcs: NDArray[np.integer] | None = None  # worked out when first asked for
         self._stretches = stretches(scenario, phase, case)
         self._load(next(self._stretches))
 
@@ -149,7 +150,7 @@ class World:
 
     def _load(self, stretch: Stretch) -> None:
         self._now, self._at = stretch, 0
-        self._genie_mcs: NDArray[np.integer] | None = None
+        self._genie_mcs = None
         self._heard = stretch.due & ~stretch.dtx
         steps = self.step + np.arange(len(stretch.due))[:, None]
         answered = stretch.due & (stretch.answer_steps > 0)
