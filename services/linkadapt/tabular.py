@@ -5,9 +5,11 @@ from numpy.typing import NDArray
 
 from linkadapt.jit import kernel
 
+Index = int | np.integer
+
 
 @kernel
-def best_value(values: NDArray[np.float64], low: int, high: int) -> float:
+def best_value(values: NDArray[np.float64], low: Index, high: Index) -> float:
     """The largest of values[low..high], both ends included."""
     best = values[low]
     for action in range(low + 1, high + 1):
@@ -16,7 +18,7 @@ def best_value(values: NDArray[np.float64], low: int, high: int) -> float:
 
 
 @kernel
-def greedy(values: NDArray[np.float64], low: int, high: int, uniform: float) -> int:
+def greedy(values: NDArray[np.float64], low: Index, high: Index, uniform: float) -> int:
     """The action in low..high with the largest value; `uniform`, in [0, 1), breaks ties."""
     best = best_value(values, low, high)
     ties = 0
@@ -28,14 +30,14 @@ def greedy(values: NDArray[np.float64], low: int, high: int, uniform: float) -> 
             if skip == 0:
                 return action
             skip -= 1
-    return low
+    return int(low)
 
 
 @kernel
 def q_update(
     q: NDArray[np.float64],
-    state: int,
-    action: int,
+    state: Index,
+    action: Index,
     reward: float,
     next_value: float,
     learning_rate: float,

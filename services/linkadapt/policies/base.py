@@ -89,8 +89,8 @@ def _row_dtype(fields: list[tuple[Any, ...]]) -> np.dtype:
             formats.append(dtype)
             offsets.append(end)
         end += dtype.itemsize
-    layout = {"names": names, "formats": formats, "offsets": offsets, "itemsize": end + -end % 8}
-    return _shared(np.dtype(layout))
+    layout: Any = {"names": names, "formats": formats, "offsets": offsets}
+    return _shared(np.dtype(layout | {"itemsize": end + -end % 8}))
 
 
 @cache

@@ -31,7 +31,8 @@ class FadingChannel:
     def __init__(self, settings: FadingSettings, setup: Setup) -> None:
         rng = setup.rng
         self._mean_db = rng.uniform(*settings.mean_sinr_db, setup.ues)
-        doppler_hz = np.expm1(rng.uniform(*np.log1p(settings.doppler_hz), setup.ues))
+        low, high = np.log1p(settings.doppler_hz)
+        doppler_hz = np.expm1(rng.uniform(low, high, setup.ues))
         self._fading = Fading(rng, doppler_hz, setup.slot_ms, settings.branches, settings.rice_k)
 
     def advance(self, slots: int) -> Chunk:
