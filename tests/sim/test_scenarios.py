@@ -80,6 +80,7 @@ def test_a_bad_override_names_the_cause(assignment, message):
 @pytest.mark.parametrize(
     ("content", "message"),
     [
+        (b"", "is empty"),
         (b"seed = ", "not valid TOML"),
         ("seed = 1".encode("utf-16"), "UTF-8"),
         (b"a = " + b"[" * 5000, "not valid TOML"),
