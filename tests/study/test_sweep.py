@@ -53,11 +53,13 @@ def test_each_line_of_the_csv_is_what_a_single_run_gives(sweep, done):
 
 
 def test_the_plotted_interval_is_students_over_the_seeds(done):
-    first, second = done.summary["bler"][[0, 3]]
-    plotted = read_csv(done.folder / "figures" / "bler-1.csv").iloc[0]
+    first, second = done.summary["spectral_efficiency"][[0, 3]]
+    plotted = read_csv(done.folder / "figures" / "spectral_efficiency-1.csv").iloc[0]
     assert first != second
-    assert plotted["bler"] == pytest.approx((first + second) / 2)
-    assert plotted["bler_ci"] == pytest.approx(12.706 * abs(first - second) / 2, rel=1e-4)
+    assert plotted["spectral_efficiency"] == pytest.approx((first + second) / 2)
+    assert plotted["spectral_efficiency_ci"] == pytest.approx(
+        12.706 * abs(first - second) / 2, rel=1e-4
+    )
 
 
 def test_one_seed_takes_its_interval_from_the_ues(done):
