@@ -62,15 +62,8 @@ def observe(
     mean, variance, _ = fading.forecast(
         model, s, f, time_ms - belief.time_ms, is_report, blur if is_report else 0.0
     )
-    if is_report:
-        # No offset explains such a report, so the filters go to it. If they do not stay there,
-        # the reports are at fault, and the next one moves nothing.
-        too_high = low > max(mean * model.jump_gain[JUMPS - 1], mean + 4 * math.sqrt(variance))
-        follow, belief.out_of_reach = too_high and not belief.out_of_reach, too_high
-        if follow:
-            fading.rescale(s, low / mean, (2 * WARP * low / mean) ** 2)
-            jumps.start(model, belief)
-            return 1.0
+    if is_report and _follow_if_out_of_reach(model, belief, mean, variance, low, high):
+        return 1.0
     relative_noise = belief.report_noise if is_report else belief.block_noise + blur
     noise, home = relative_noise * edge * edge, np.float64(jump[HOME])
     away = jumps.weigh(model, jump, mean, variance + relative_noise * mean**2, low, high, other)
@@ -97,6 +90,26 @@ def observe(
             (4 * WARP) ** 2,
         )
     return likelihood
+
+
+@fast
+def _follow_if_out_of_reach(
+    model: Any, belief: Any, mean: float, variance: float, low: float, high: float
+) -> bool:
+    """Move the filters to a report that neither fading nor any jump explains.
+
+    Only once: if the outcomes pull them away again, it is the reports that are at fault.
+    """
+    gain, fade = model.jump_gain, 4 * math.sqrt(variance)
+    above = low > max(mean * gain[JUMPS - 1], mean + fade)
+    below = high < min(mean * gain[0], mean - fade)
+    follow = (above or below) and not belief.out_of_reach
+    belief.out_of_reach = above or below
+    if follow:
+        factor = (low if above else high) / mean
+        fading.rescale(belief.bank, factor, (2 * WARP * factor) ** 2)
+        jumps.start(model, belief)
+    return follow
 
 
 @fast

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from linkadapt.policies.tracking import direct, fading, jumps, qtable
-from linkadapt.policies.tracking.maths import clip, fast, normal, rough_normal
+from linkadapt.policies.tracking.maths import NO, clip, fast, normal, rough_normal
 from linkadapt.policies.tracking.state import HOME, JUMPS, WARP, WEIGHT
 
 UNRATED = -1e30
@@ -34,11 +34,11 @@ def choose(model: Any, table: Any, ue: Any, belief: Any, work: Any, row: Any) ->
     held_ms = ue.gap_ms * (1 - 1 / ue.blocks)
     ahead_ms = max(ue.now_ms - belief.time_ms, 0.0) + held_ms / 2
     level, variance, knowable = fading.forecast(
-        model, belief.bank, work.forecast, ahead_ms, np.bool_(False), 0.0
+        model, belief.bank, work.forecast, ahead_ms, NO, 0.0
     )
     jump, bold, sharpness, gain = work.jump, work.bold, work.sharpness, model.jump_gain
     jumps.predict(model, belief, ahead_ms, jump)
-    block_noise = np.float64(belief.block_noise)
+    block_noise: float = np.float64(belief.block_noise)
     filtered, filtered_variance = level, variance + block_noise * level**2
     work.direct = row.memo.fresh and ue.direct.lead > model.direct_lead
     if work.direct:
@@ -62,7 +62,7 @@ def choose(model: Any, table: Any, ue: Any, belief: Any, work: Any, row: Any) ->
         above += bold[j]
     may_probe = above > 0.02 and ue.probed_ms >= model.probe_gap_ms
     # HOME holds most of the chance, so its tails matter: it is reckoned apart, and exactly.
-    home, bold_home = np.float64(jump[HOME]), np.float64(bold[HOME])
+    home, bold_home = jump[HOME], bold[HOME]
     jump[HOME] = bold[HOME] = 0
 
     # An outcome in doubt narrows the knowable part of the variance for the blocks that follow.

@@ -8,7 +8,7 @@ import numpy as np
 from linkadapt.policies.base import NO_REPORT
 from linkadapt.policies.table import look_up
 from linkadapt.policies.tracking import belief, choice, clock, direct, price, qtable, reports
-from linkadapt.policies.tracking.maths import clip, entry, fast
+from linkadapt.policies.tracking.maths import NO, YES, clip, entry, fast
 from linkadapt.policies.tracking.state import CEILING_DB, FLOOR_DB, MCS_SLOTS, OPEN, WARP
 
 PATIENCE_MS, PATIENCE_GAPS = 20.0, 16  # how long a report waits for the outcomes before it
@@ -29,7 +29,7 @@ def _take_in(model: Any, cqi_db: Any, ue: Any, work: Any, row: Any) -> None:
         ue.started, ue.caller_ms = True, row.time_ms - ue.gap_ms
     reports.receive(ue, cqi_db, row, clock.tick(ue, row.time_ms))
     due_ms = max(ue.belief.time_ms, ue.now_ms - max(PATIENCE_MS, PATIENCE_GAPS * ue.gap_ms))
-    reports.apply(model, ue, ue.belief, work.forecast, due_ms, np.bool_(True))
+    reports.apply(model, ue, ue.belief, work.forecast, due_ms, YES)
 
 
 @entry
@@ -53,7 +53,7 @@ def decide(
         if ue.waiting_count:  # reports newer than the latest outcome go into a copy
             work.belief = ue.belief
             current = work.belief
-            reports.apply(model, ue, current, work.forecast, ue.now_ms, np.bool_(False))
+            reports.apply(model, ue, current, work.forecast, ue.now_ms, NO)
 
         choice.load_curves(model, work, row.tb_bits)
         work.nack_price = price.current(model, ue)
@@ -70,15 +70,14 @@ def decide(
 def _outcome(model: Any, ue: Any, work: Any, mcs: int, time_ms: float, nack: bool) -> None:
     """Learn from one block, about the SINR and about whether its MCS works at all."""
     f, broken = work.forecast, ue.broken
-    reports.apply(model, ue, ue.belief, f, time_ms, np.bool_(True))
-    threshold, blur = np.float64(work.threshold[mcs]), np.float64(work.spread[mcs]) ** 2
+    reports.apply(model, ue, ue.belief, f, time_ms, YES)
+    threshold: float = np.float64(work.threshold[mcs])
+    blur = np.float64(work.spread[mcs]) ** 2
     low, high, odds, other = threshold, OPEN, 0.0, FALSE_ACK
     if nack:
         odds = math.exp(broken[mcs])
         low, high, other = -OPEN, threshold, model.lapse + odds
-    likelihood = belief.observe(
-        model, ue.belief, f, time_ms, low, high, np.bool_(False), blur, other
-    )
+    likelihood = belief.observe(model, ue.belief, f, time_ms, low, high, NO, blur, other)
     if nack:
         broken[mcs] = min(broken[mcs] - math.log(clip(likelihood - odds, 0.01, 1.0)), 8.0)
     else:

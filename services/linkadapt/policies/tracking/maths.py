@@ -1,5 +1,9 @@
 """Arithmetic without library calls or branches, so that loops around it vectorise."""
 
+from typing import cast
+
+import numpy as np
+
 from linkadapt.jit import kernel
 
 # Reordering is allowed, but not the assumption that nothing is NaN: `fading.advance` looks.
@@ -15,7 +19,8 @@ fast = kernel(no_cpython_wrapper=True, **_OPTIONS)
 inlined = kernel(no_cpython_wrapper=True, forceinline=True, **_OPTIONS)
 
 
-# Callers write constant flags as np.bool_(...): a literal would compile the callee once more.
+# For flags passed to kernels, where a literal would compile the callee once more.
+YES, NO = cast(bool, np.True_), cast(bool, np.False_)
 
 
 @inlined

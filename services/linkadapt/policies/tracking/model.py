@@ -15,62 +15,62 @@ SIZES = len(nr.curve_grid(1).tb_bits)  # every MCS table is measured at the same
 
 @dataclass(frozen=True)
 class Constants:
-    """One set for every channel, found by a search over randomised ones."""
+    """One set for every channel, from a random search over simulated links of many kinds."""
 
     # Fading. Filter 0 is for a UE at rest, and the others share the Doppler range.
     slowest_hz: float = 1.2
     fastest_hz: float = 160.0
-    damping: float = 0.63
-    depth_db: float = 2.6
+    damping: float = 0.64
+    depth_db: float = 2.5
     rest_depth_db: float = 0.1
-    depth_rate: float = 0.082
-    depth_share: float = 0.77  # of the variance that scales with the depth
-    drift_db: float = 2.4  # of the mean, in a second
-    rest_drift_db: float = 0.075
-    switch_per_ms: float = 0.00011  # how often a UE changes its speed
-    block_noise_db: float = 0.81
-    block_noise_rate: float = 0.05
-    lapse: float = 0.0012  # the chance of a NACK at any SINR
+    depth_rate: float = 0.073
+    depth_share: float = 0.98  # of the variance that scales with the depth
+    drift_db: float = 2.2  # of the mean, in a second
+    rest_drift_db: float = 0.1
+    switch_per_ms: float = 0.00023  # how often a UE changes its speed
+    block_noise_db: float = 0.89
+    block_noise_rate: float = 0.054
+    lapse: float = 0.002  # the chance of a NACK at any SINR
     # Reports.
     bias_db: float = 2.2
     bias_drift_db: float = 0.15
     report_noise_db: float = 0.92
-    report_noise_rate: float = 0.26
-    stray_report: float = 0.00034  # the likelihood of a report that says nothing
-    stray_per_ms: float = 0.001  # more, for one from before the latest outcome
+    report_noise_rate: float = 0.2
+    stray_report: float = 0.00029  # the likelihood of a report that says nothing
+    stray_per_ms: float = 0.00055  # more, for one from before the latest outcome
     report_age_ms: float = 2.7
     direct_lead: float = 2.0  # in nats, from which the report alone is followed
     # Jumps.
-    jump_step_db: float = 2.5
-    jump_blur_db: float = 0.44
-    jump_share: float = 0.00089  # of the time, at least
-    first_jump_share: float = 0.026
-    jump_scale_db: float = 15.0
-    upward_jumps: float = 0.84  # for each downward one
-    jump_ms: float = 16.0
-    jump_ageing: float = 0.7
-    jump_walk_per_ms: float = 0.052
-    habit_ms: float = 560.0
-    settle_ms: float = 43.0  # a jump that lasts so long moves the mean
-    way_back: float = 0.17  # the habit of returning from such a jump down
-    way_back_down: float = 0.011
+    jump_step_db: float = 2.1
+    jump_blur_db: float = 0.82
+    jump_share: float = 0.00086  # of the time, at least
+    first_jump_share: float = 0.029
+    jump_scale_db: float = 14.0
+    upward_jumps: float = 0.77  # for each downward one
+    jump_ms: float = 17.0
+    jump_ageing: float = 0.67
+    jump_walk_per_ms: float = 0.044
+    habit_ms: float = 700.0
+    settle_ms: float = 31.0  # a jump that lasts so long moves the mean
+    way_back: float = 0.15  # the habit of returning from such a jump down
+    way_back_down: float = 0.012
     # The value of information.
     curiosity: float = 0.39
     rest_curiosity: float = 1.4
     curious_up_to_db: float = 2.1
-    probe_gain: float = 1.6
-    probe_gap_ms: float = 2.2
+    probe_gain: float = 1.4
+    probe_gap_ms: float = 2.7
     # The price of a NACK, as log(1 + price / the UE's mean efficiency).
-    first_price: float = 0.5
-    max_price: float = 2.6
-    price_rate: float = 0.0007
-    first_price_rate: float = 0.012
-    price_settling: float = 400.0  # outcomes
-    foresight: float = 0.55  # the share of the expected NACK in the price's error
-    debt_price: float = 0.35
-    debt_guard: float = 0.055
-    debt_grace: float = 2000.0  # blocks
-    debt_rate: float = 0.018
+    first_price: float = 0.45
+    max_price: float = 2.8
+    price_rate: float = 0.00059
+    first_price_rate: float = 0.011
+    price_settling: float = 380.0  # outcomes
+    foresight: float = 0.5  # the share of the expected NACK in the price's error
+    debt_price: float = 0.34
+    debt_guard: float = 0.049
+    debt_grace: float = 2100.0  # blocks
+    debt_rate: float = 0.02
     # The shared table, and an MCS that always fails.
     table_sigmas: float = 4.0  # of a count, that are put down to chance
     table_tolerance: float = 0.5  # and this share of it

@@ -8,7 +8,7 @@ import numpy as np
 from linkadapt.policies.base import CQI_REPORT, NEW, REPEAT
 from linkadapt.policies.tracking.belief import observe
 from linkadapt.policies.tracking.clock import MAX_GAP_MS
-from linkadapt.policies.tracking.maths import clip, fast
+from linkadapt.policies.tracking.maths import YES, clip, fast
 from linkadapt.policies.tracking.state import CEILING_DB, FLOOR_DB, OPEN, WARP
 
 LONGEST_PERIOD_MS = 160.0
@@ -72,7 +72,7 @@ def apply(model: Any, ue: Any, belief: Any, f: Any, until_ms: float, consume: bo
         stray = model.stray_report + model.stray_per_ms * clip(belief.time_ms - time_ms, 0.0, 20.0)
         stray *= clip((high - low) / (2 * WARP * high), 0.05, 1.0)  # it is given for 2 dB
         blur = np.float64(waiting[at + 2])
-        observe(model, belief, f, time_ms, low, high, np.bool_(True), blur, stray)
+        observe(model, belief, f, time_ms, low, high, YES, blur, stray)
         used += 1
     if consume and used:
         ue.waiting_count -= used

@@ -53,7 +53,7 @@ BELIEF = np.dtype(
         ("report_age_variance", "f4"),
         ("outcomes", "f4"),
         ("reports", "f4"),
-        ("out_of_reach", "?"),  # the last report lay above every offset
+        ("out_of_reach", "?"),  # the last report lay beyond every offset
     ],
     align=True,
 )
