@@ -67,7 +67,9 @@ def decide(
 
 
 @fast
-def _outcome(model: Any, ue: Any, work: Any, mcs: int, time_ms: float, nack: bool) -> None:
+def _outcome(
+    model: Any, table: Any, ue: Any, work: Any, mcs: int, time_ms: float, nack: bool
+) -> None:
     """Learn from one block, about the SINR and about whether its MCS works at all."""
     f, broken = work.forecast, ue.broken
     reports.apply(model, ue, ue.belief, f, time_ms, YES)
@@ -76,7 +78,8 @@ def _outcome(model: Any, ue: Any, work: Any, mcs: int, time_ms: float, nack: boo
     low, high, odds, other = threshold, OPEN, 0.0, FALSE_ACK
     if nack:
         odds = math.exp(broken[mcs])
-        low, high, other = -OPEN, threshold, model.lapse + odds
+        floor = qtable.error_floor(model, table, mcs)
+        low, high, other = -OPEN, threshold, model.lapse + floor / (1 - floor) + odds
     likelihood = belief.observe(model, ue.belief, f, time_ms, low, high, NO, blur, other)
     if nack:
         broken[mcs] = min(broken[mcs] - math.log(clip(likelihood - odds, 0.01, 1.0)), 8.0)
@@ -111,12 +114,14 @@ def learn(models: Any, table: Any, ues: Any, rows: Any, scratch: Any) -> None:
         qtable.record(
             model, table, memo.state, mcs, acked, memo.modelled if rated and works else acked
         )
+        if rated and works and memo.modelled > qtable.SAFE_FROM:
+            qtable.record(model, table, qtable.SAFE, mcs, acked, memo.modelled)
 
         split = int(min(blocks, MAX_SPLIT))
         for i in range(split):  # counts are spread evenly over the time the decision was held
             owed = ue.carry + row.nacks / blocks
             nack = row.acks == 0 or (row.nacks > 0 and owed >= 0.5)
             ue.carry = owed - nack
-            _outcome(model, ue, work, mcs, memo.time_ms + ue.gap_ms * i / split, nack)
+            _outcome(model, table, ue, work, mcs, memo.time_ms + ue.gap_ms * i / split, nack)
             if rated and works and memo.fresh:
                 direct.learn(ue.direct, memo, work.threshold[mcs], work.spread[mcs], nack)

@@ -49,7 +49,7 @@ class TrackingQ:
         self._link = link
         self._model = pack(constants, link)
         self._fixed = self._model, link.cqi_snr_db, threshold_grid(link)
-        self.table = np.zeros((qtable.STATES, link.mcs_count, 3), np.float32)
+        self.table = np.zeros((qtable.STATES + 1, link.mcs_count, 3), np.float32)
         self.ue = np.zeros((), state.UE)
         self.ue["broken"] = constants.broken_log_odds
         self.ue["period_ms"] = self.ue["changed_ms"] = reports.LONGEST_PERIOD_MS
@@ -72,4 +72,4 @@ class TrackingQ:
         return views.explanation(self._model[0], ue[0], scratch[0])
 
     def view(self, table: NDArray[Any]) -> dict[str, Any]:
-        return views.table(table, self._link.spectral_efficiency)
+        return views.table(table[: qtable.STATES], self._link.spectral_efficiency)
