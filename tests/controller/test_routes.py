@@ -170,3 +170,34 @@ def test_waiting_requests_share_a_commit_and_a_full_queue_refuses_more(monkeypat
     asyncio.run(flood())
     assert len({batch.decision_reply()["decision_id"] for batch in batches}) == len(batches)
     assert commits == [1]
+
+
+def test_a_whole_float_is_an_integer_and_a_fraction_is_not(http):
+    assert http.put("/agents/floats", json=TABLE | {"mcs_max": 20.0}).json()["mcs_max"] == 20
+    assert http.patch("/agents/floats", json={"mcs_min": 3.0}).json()["mcs_min"] == 3
+    row = {"agent": "floats", "ue": 17.0, "cqi": 9.0, "time_ms": 2.0}
+    made = http.post("/decide", json=row).json()
+    assert made["mcs"] == 15
+    told = {"decision_id": made["decision_id"], "acks": 2.0, "nacks": 0.0}
+    reply = http.post("/step", json={"feedback": [told], "decide": [row]}).json()
+    assert reply["feedback"] == [{"status": "applied"}]
+    assert http.get("/agents/floats/ues/17").json()["decisions"] == 2
+    for field, value in (("cqi", 9.5), ("cqi", True), ("ue", 2.0**53), ("ue", None), ("cqii", 1)):
+        refusal = http.post("/step", json={"decide": [row, row | {field: value}]}).json()
+        assert (refusal["status"], refusal["field"]) == (422, f"decide[1].{field}")
+    assert http.patch("/agents/floats", json={"mcs_min": 3.5}).status_code == 422
+
+
+def test_null_is_the_same_as_leaving_out(http):
+    asked = {"feedback": None, "decide": [{"explain": None}]}
+    (made,) = http.post("/step", json=asked).json()["decisions"]
+    assert "explain" not in made
+    told = {"decision_id": made["decision_id"], "ack": True, "harq_round": None}
+    reply = http.post("/step", json={"feedback": [told], "decide": None}).json()
+    assert reply == {"feedback": [{"status": "applied"}], "decisions": []}
+
+
+def test_a_step_cannot_stall_the_service_with_explanations(http):
+    rows = [{"explain": True}] * (limits.MAX_EXPLAINED_ROWS + 1)
+    assert http.post("/step", json={"decide": rows}).json()["field"] == "decide"
+    assert http.post("/step", json={"decide": [{}] * len(rows) + rows[:1]}).is_success

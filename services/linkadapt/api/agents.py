@@ -6,6 +6,7 @@ from pydantic import BaseModel, ConfigDict, Field, field_validator, model_valida
 
 from linkadapt.api import limits
 from linkadapt.api.steps import STRICT, AgentName, Mcs, SnrDb, TbBits, TimeMs, UeId
+from linkadapt.api.wire import whole
 
 EXPORT_FORMAT = 1
 
@@ -48,6 +49,17 @@ class AgentSettings(BaseModel):
     snr_max_db: SnrDb = 40.0
     ue_idle_s: IdleSeconds = Field(3600.0, description="A UE is forgotten after this long idle.")
 
+    _whole = field_validator(
+        "mcs_table",
+        "cqi_table",
+        "mcs_min",
+        "mcs_max",
+        "seed",
+        "tb_bits",
+        "cqi_levels",
+        mode="before",
+    )(whole)
+
     @model_validator(mode="after")
     def _snr_range_is_not_empty(self) -> Self:
         if self.snr_min_db >= self.snr_max_db:
@@ -66,6 +78,8 @@ class AgentPatch(BaseModel):
     bler_target: BlerTarget | None = None
     tb_bits: TbBits | None = None
     ue_idle_s: IdleSeconds | None = None
+
+    _whole = field_validator("mcs_min", "mcs_max", "tb_bits", mode="before")(whole)
 
 
 class Stats(BaseModel):

@@ -3,6 +3,7 @@
 MAX_BODY_BYTES = 4 * 2**20
 MAX_IMPORT_BYTES = 128 * 2**20
 MAX_ROWS = 10_000  # in each list of a /step
+MAX_EXPLAINED_ROWS = 1000  # in a /step; explaining costs a hundred times what deciding does
 MAX_NAME_LENGTH = 128  # of an agent, and of a UE
 MAX_UES = 200_000  # per agent
 MAX_TABLE_BYTES = 8 * 2**20

@@ -39,6 +39,7 @@ TimeMs = Annotated[float, Field(ge=-limits.MAX_TIME_MS, le=limits.MAX_TIME_MS)]
 Mcs = Annotated[int, Field(ge=0, le=31)]
 TbBits = Annotated[int, Field(ge=1, le=limits.MAX_TB_BITS)]
 Blocks = Annotated[int, Field(ge=0, le=limits.MAX_BLOCKS)]
+Round = Annotated[int, Field(ge=0, le=255)]
 Context = Annotated[dict[Annotated[str, Field(max_length=64)], float], Field(max_length=32)]
 Status = Literal["applied", "duplicate", "ignored", "unknown"]
 
@@ -57,7 +58,7 @@ class Decide(TypedDict, total=False):
     mcs_max: Annotated[Mcs | None, Field(description="The highest MCS for this decision.")]
     tb_bits: Annotated[TbBits | None, Field(description="The block size.")]
     context: Annotated[Context | None, Field(description="Numbers that the policy declares.")]
-    explain: Annotated[bool, Field(description="Add the reasons to the reply.")]
+    explain: Annotated[bool | None, Field(description="Add the reasons to the reply.")]
 
 
 @with_config(STRICT)
@@ -71,7 +72,7 @@ class Feedback(TypedDict):
     dtx: NotRequired[Annotated[bool | None, Field(description="No HARQ answer came.")]]
     mcs: NotRequired[Annotated[Mcs | None, Field(description="The MCS really sent.")]]
     harq_round: NotRequired[
-        Annotated[int, Field(ge=0, le=255, description="0 for a block's first transmission.")]
+        Annotated[Round | None, Field(description="0 for a block's first transmission.")]
     ]
     next_cqi: NotRequired[Annotated[Cqi | None, Field(description="Q-learning's next state.")]]
     next_snr_db: NotRequired[Annotated[SnrDb | None, Field(description="The same, in dB.")]]
@@ -81,8 +82,8 @@ class Feedback(TypedDict):
 class Step(TypedDict, total=False):
     """Feedback, then decisions, each in list order."""
 
-    feedback: Annotated[list[Feedback], Field(max_length=limits.MAX_ROWS, fail_fast=True)]
-    decide: Annotated[list[Decide], Field(max_length=limits.MAX_ROWS, fail_fast=True)]
+    feedback: Annotated[list[Feedback], Field(max_length=limits.MAX_ROWS, fail_fast=True)] | None
+    decide: Annotated[list[Decide], Field(max_length=limits.MAX_ROWS, fail_fast=True)] | None
 
 
 class Decision(TypedDict):

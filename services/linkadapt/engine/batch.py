@@ -40,7 +40,7 @@ class Batch:
     __slots__ = ("decisions", "error", "parts", "rows", "single", "statuses")
 
     def __init__(self, step: Step, single: bool = False) -> None:
-        feedback, decide = step.get("feedback", ()), step.get("decide", ())
+        feedback, decide = step.get("feedback") or (), step.get("decide") or ()
         self.single = single
         self.rows = len(feedback) + len(decide)
         self.statuses: list[Any] = ["unknown"] * len(feedback)
@@ -67,6 +67,9 @@ class Batch:
             if not plain and told.get("next_cqi") is not None:
                 part.has_next_cqi = True
 
+        most = limits.MAX_EXPLAINED_ROWS
+        if len(decide) > most and sum(1 for asked in decide if asked.get("explain")) > most:
+            raise invalid("decide", f"at most {most} rows of a step may ask to explain; split it")
         for place, asked in enumerate(decide):
             agent = asked.get("agent", DEFAULT)
             part = parts.get(agent) or parts.setdefault(agent, Part())
