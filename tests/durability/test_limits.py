@@ -3,6 +3,7 @@
 import resource
 import socket
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, suppress
 from pathlib import Path
 
 import httpx
@@ -77,8 +78,44 @@ def test_endless_headers_are_cut_off(http):
 
 
 def test_a_stream_outlives_a_message_over_the_limit(http):
-    with connect(f"ws://{http.base_url.netloc.decode()}/stream", proxy=None) as stream:
+    with open_stream(http) as stream:
         stream.send(" " * (BODY + 1))
         assert '"status":413' in stream.recv()
         stream.send("{}")
         assert '"decisions":[]' in stream.recv()
+
+
+def test_many_streams_cannot_fill_memory_with_unfinished_messages(http):
+    size = 15 << 20
+    # A masked binary frame that is announced a byte longer than it is.
+    frame = b"\x82\xff" + (size + 1).to_bytes(8) + bytes(4 + size)
+    dropped = 0
+    with ExitStack() as stack:
+        for _ in range(24):
+            stream = stack.enter_context(open_stream(http))
+            stack.callback(hang_up, stream)
+            try:
+                stream.socket.sendall(frame)
+            except OSError:
+                dropped += 1
+        assert 0 < dropped < 12
+        with open_stream(http) as stream:
+            stream.send("{}")
+            assert '"decisions":[]' in stream.recv()
+
+
+def test_idle_streams_do_not_keep_their_last_message(http):
+    with ExitStack() as stack:
+        for _ in range(SPARE_BYTES // (15 << 20) + 4):
+            stream = stack.enter_context(open_stream(http))
+            stream.send(bytes(15 << 20))
+            assert b'"status":413' in stream.recv()
+
+
+def open_stream(http):
+    return connect(f"ws://{http.base_url.netloc.decode()}/stream", proxy=None)
+
+
+def hang_up(stream):
+    with suppress(OSError):
+        stream.socket.shutdown(socket.SHUT_RDWR)

@@ -89,18 +89,23 @@ def add_routes(app: Service, batcher: Batcher, metrics: Metrics) -> None:
     async def stream(socket: WebSocket) -> None:
         await socket.accept()
         try:
-            while (message := await socket.receive())["type"] == "websocket.receive":
-                text = message.get("text")
-                reply = await _answer(
-                    handle_message, message["bytes"] if text is None else text.encode()
-                )
-                await (
-                    socket.send_bytes(reply) if text is None else socket.send_text(reply.decode())
-                )
+            while await _exchange(socket, handle_message):
+                pass
         except WebSocketDisconnect:
             pass
 
     app.router.add_websocket_route("/stream", stream)
+
+
+async def _exchange(socket: WebSocket, handle: Handler) -> bool:
+    """One message and its reply, which an idle socket then holds no longer. False once closed."""
+    message = await socket.receive()
+    if message["type"] != "websocket.receive":
+        return False
+    text = message.get("text")
+    reply = await _answer(handle, message["bytes"] if text is None else text.encode())
+    await (socket.send_bytes(reply) if text is None else socket.send_text(reply.decode()))
+    return True
 
 
 async def _answer(handle: Handler, body: bytes) -> bytes:

@@ -17,6 +17,7 @@ from uvicorn.supervisors import Multiprocess
 
 from linkadapt.errors import InputError, UserError
 from linkadapt.web.access import Access
+from linkadapt.web.sockets import BoundedSocket
 
 DRAIN_S = 5
 # Above the body limit, so that a message somewhat too large gets a problem and the socket lives.
@@ -97,6 +98,7 @@ def _config(app: ASGIApp | Callable[[], ASGIApp], workers: int = 1) -> uvicorn.C
         factory=workers > 1,
         workers=workers,
         http=_Http,
+        ws=BoundedSocket,
         lifespan="on",
         log_config={**LOGGING_CONFIG, "loggers": {**LOGGING_CONFIG["loggers"], **ours}},
         log_level="warning",
