@@ -55,6 +55,7 @@ def test_a_scenario_file_is_not_a_name(emulator, tmp_path):
         ({"scenario": "quick", "out": "elsewhere"}, "out"),
         ({"scenario": "quick", "seed": True}, "seed"),
         ({"scenario": {"name": "../up"}}, "name"),
+        ({"scenario": {"agents": [{"name": "a", "policy": {"kind": "ola"}}]}}, "no policy 'ola'"),
         ({"scenario": "quick", "set": ["deployment.uess=3"]}, "Did you mean deployment.ues?"),
         ({"scenario": "quick", "set": ["seed"]}, "key=value"),
         ({"scenario": "quick", "set": ["learning.frames=1000000000"]}, "blocks"),

@@ -68,10 +68,10 @@ def test_cancelling_a_finished_run_changes_nothing(emulator, done):
 
 
 def test_a_run_that_the_controller_refuses_fails_with_its_reason(emulator):
-    agents = [{"name": "a", "policy": {"kind": "no-such-policy"}}]
+    agents = [{"name": "a", "policy": {"kind": "olla", "no_such_field": 1}}]
     run = emulator.ended(emulator.start(emulator.tiny | {"agents": agents}))
     assert (run["state"], run["results"], run["files"]) == ("failed", None, [])
-    assert "no-such-policy" in run["error"]
+    assert "no_such_field" in run["error"]
 
 
 def test_tuning_is_a_run_too(emulator):

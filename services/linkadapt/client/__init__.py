@@ -68,6 +68,10 @@ class Client:
     def agents(self) -> list[Json]:
         return self._link.json("GET", "/agents")["agents"]
 
+    def policies(self) -> Json:
+        """GET /policies: the schema of each kind's parameters."""
+        return self._link.json("GET", "/policies")
+
     def delete_agent(self, name: str) -> None:
         self._link.request("DELETE", _agent(name), repeatable=False)
 

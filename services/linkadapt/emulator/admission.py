@@ -6,7 +6,9 @@ from pathlib import Path
 from typing import Any
 
 from linkadapt.api.problem import invalid
+from linkadapt.client import Client
 from linkadapt.emulator.models import RunRequest
+from linkadapt.errors import UserError
 from linkadapt.sim import catalog
 from linkadapt.sim.loading import overridden, parse_overrides, validated
 from linkadapt.sim.scenario import Scenario
@@ -58,6 +60,24 @@ def admit(request: RunRequest) -> Study:
     if isinstance(study, TuneScenario):
         TuneProblem(study)  # Refuses an empty region, or a cell that does not exist.
     return study
+
+
+def check_policies(study: Study, controller: Client) -> None:
+    """Refuse a policy that the controller lacks now, and not when the run's turn has come."""
+    if not isinstance(study, Scenario):
+        return
+    try:
+        kinds = controller.policies()
+    except UserError:
+        return  # It may be back by then. If not, the run fails and says why.
+    for case in catalog.cases(study).values():
+        for row in case.rows:
+            if row.policy["kind"] not in kinds:
+                raise invalid(
+                    "scenario",
+                    f"agent {row.name}: the controller has no policy {row.policy['kind'][:64]!r}; "
+                    f"choose one of {', '.join(kinds)}",
+                )
 
 
 def from_source(source: str) -> Study:

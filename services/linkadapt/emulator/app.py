@@ -126,7 +126,9 @@ async def start_run(
     response: Response,
 ) -> Run:
     """Queue a run. One runs at a time. Its agents are named `<run id>-<row name>`."""
-    run = runs.submit(await asyncio.to_thread(admission.admit, request), request.set)
+    study = await asyncio.to_thread(admission.admit, request)
+    await asyncio.to_thread(admission.check_policies, study, runs.controller)
+    run = runs.submit(study, request.set)
     response.headers["Location"] = f"/runs/{run.id}"
     return run
 
