@@ -3,8 +3,7 @@ import socket
 import numpy as np
 import pytest
 
-from linkadapt import client as client_module
-from linkadapt.api import Problem
+from linkadapt.api import Problem, splitting
 from linkadapt.client import Client, link
 from linkadapt.errors import InputError
 from tests.client.scripted import scripted
@@ -32,7 +31,7 @@ def test_every_transport_and_any_split_give_the_same_answers(controller_url, mon
     results = []
     for limit, value in [("MAX_ROWS", 10_000), ("MAX_ROWS", 2), ("MAX_BODY_BYTES", 300)]:
         with monkeypatch.context() as patch:
-            patch.setattr(client_module, limit, value)
+            patch.setattr(splitting, limit, value)
             for transport in TRANSPORTS:
                 with Client(controller_url, transport) as client:
                     results.append(play(client, f"client-{transport}-{value}"))
