@@ -111,7 +111,7 @@ def bursts():
         ("probing", channel(8), {"period": 320}),
         ("direct", channel(500), EXACT),
         ("shared_table", channel(3), {"broken": [15, 19, 23], "broken_share": 0.3}),
-        ("broken_mcs", channel(3), {"broken": [19]}),
+        ("broken_mcs", channel(3), {"broken": [15, 19], "broken_share": [0, 0, 1, 0]}),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
