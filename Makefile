@@ -8,17 +8,17 @@ run: .venv/base
 	$(BIN)/linkadapt run quick
 
 # The first run compiles the kernels once, so that parallel tests find them cached.
-test: .venv/dev .venv/gym .venv/dask .venv/load
+test: .venv/dev,gym,dask,load
 	$(BIN)/python -m tests.compile
 	$(BIN)/pytest -n 2 --dist loadfile
 
-lint: .venv/dev
+lint: .venv/dev,gym,dask,load
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-bench: .venv/dev .venv/sionna
+bench: .venv/dev,gym,dask,load .venv/sionna
 	$(BIN)/python -m benchmarks.phy
 	$(BIN)/python -m benchmarks.controller
 	$(BIN)/python -m benchmarks.workbench
@@ -32,14 +32,15 @@ openapi: .venv/base
 	$(call SPEC,controller,create_app) > openapi/controller.json
 	$(call SPEC,emulator,bare_app) > openapi/emulator.json
 
-INSTALL = $(BIN)/pip install --quiet --disable-pip-version-check --constraint constraints.txt
+PIP ?= $(BIN)/pip --disable-pip-version-check
+INSTALL = $(PIP) install --quiet --constraint constraints.txt
 
 .venv/base: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
 	$(INSTALL) --editable .
 	touch $@
 
-# One marker file for each extra.
+# One marker file for each set of extras.
 .venv/%: .venv/base
 	$(INSTALL) --editable ".[$*]"
 	touch $@

@@ -1,5 +1,6 @@
 import os
 import shutil
+import signal
 
 import pytest
 import redis
@@ -9,6 +10,8 @@ from tests.support import SHARED, need, redis_server, service
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
+# A shell's background job ignores SIGINT, and the processes that tests interrupt would too.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.hookimpl(wrapper=True)

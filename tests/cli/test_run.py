@@ -56,7 +56,7 @@ def test_a_result_folder_runs_again_to_the_same_results(tmp_path):
     ("arguments", "cause"),
     [
         (["quik"], "built-in scenarios are"),
-        (["quick", "--set", "agents.table.policy.kind=tabel"], "tabel"),
+        (["quick", "--set", "agents.table.policy.kind=tabel"], "Agent table: policy.kind"),
         (["quick", "--controller", f"http://127.0.0.1:{free_port()}"], "127.0.0.1"),
     ],
     ids=["scenario", "policy", "controller"],
@@ -73,7 +73,7 @@ def test_bad_input_gets_one_message_and_leaves_no_folder(arguments, cause, tmp_p
 def test_a_stopped_run_leaves_no_process(stop, tmp_path):
     command = [*COMMAND, "run", "quick", "--out", tmp_path]
     with running(command, env=environment(), stderr=subprocess.PIPE, text=True) as run:
-        assert "10%" in run.stderr.readline()
+        assert "learning" in run.stderr.readline()
         children = psutil.Process(run.pid).children(recursive=True)
         run.send_signal(stop)
         assert "Traceback" not in run.stderr.read()  # ends when the children close it too

@@ -17,19 +17,21 @@ from tests.store.cluster import ask
 from tests.support import redis_server
 
 STORED = Path(__file__).with_name("stored")
+KINDS = ("olla", "thompson", "tracking-q")
 
 
 def fill(controller):
-    """Two agents, each with three updates and two open decisions, whose feedback is returned."""
+    """An agent of each learning policy, with three updates and two open decisions, whose feedback is returned."""
     make_agent(controller, "q")
-    controller.put_agent("olla", {"policy": {"kind": "olla"}})
+    for kind in KINDS:
+        controller.put_agent(kind, {"policy": {"kind": kind}})
     still_open = []
-    for agent in ("q", "olla"):
+    for agent in ("q", *KINDS):
         controller.patch_agent(agent, ue_idle_s=1e9)
         rows = decide(controller, agent, range(5))
         statuses(controller, rows[:3])
         still_open += rows[3:]
-    exports = {agent: controller.export_agent(agent) for agent in ("q", "olla")}
+    exports = {agent: controller.export_agent(agent) for agent in ("q", *KINDS)}
     return {"exports": exports, "open": still_open}
 
 
@@ -46,7 +48,7 @@ def assert_whole(store, contents):
             assert controller.export_agent(agent) == other.export_agent(agent)
             assert other.get_agent(agent)["ues"] == 5
         assert updates(other, "q") == 3
-        assert statuses(controller, contents["open"]) == ["applied"] * 4
+        assert statuses(controller, contents["open"]) == ["applied"] * 2 * len(contents["exports"])
         assert updates(controller, "q") == 5
 
 

@@ -48,6 +48,9 @@ class SqliteFile:
             raise self._unavailable(error) from error
         try:
             self._run(None, lambda: self._gate.execute("PRAGMA journal_mode = MEMORY"))
+            # Only a new file takes this. A row over a quarter of a page gets an overflow page to
+            # itself, and a tracking-q UE has about 1.3 kB.
+            self._run(None, lambda: self._db.execute("PRAGMA page_size = 8192"))
             self._run(WRITE, self._create)
             self._run(None, lambda: self._configure(durable))
         except StoreUnavailable:

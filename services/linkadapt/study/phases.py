@@ -77,6 +77,9 @@ class CaseRun:
         share = learning_work / (learning_work + deployment_work)
         tallies = {}
         if learning_work:
+            for row in scenario.rows:
+                if not row.learning_phase:
+                    self.agents.check(row)
             tallies["learning"] = self._phase("learning", 0.0, share)
             self.agents.deploy()
         tallies["deployment"] = self._phase("deployment", share, 1.0)

@@ -1,17 +1,18 @@
 """The base station's side of the loop: an observation goes out as a /step, and MCSs come back."""
 
 from collections.abc import Sequence
-from typing import Any
+from http import HTTPStatus
 
 import numpy as np
 from numpy.typing import NDArray
 
-from linkadapt.api.protocol import Controller
+from linkadapt.api.problem import Problem
+from linkadapt.api.protocol import Controller, Json
+from linkadapt.errors import InputError
 from linkadapt.sim.rows import Row
 from linkadapt.sim.scenario import Scenario
 from linkadapt.sim.world import Observation, World
 
-Json = dict[str, Any]
 NO_CELL = -1
 
 
@@ -27,11 +28,17 @@ class Agents:
         """The agent's name. It is created when first asked for."""
         if (row.name, cell) not in self.names:
             name = self._prefix + row.name + ("" if cell == NO_CELL else f"-cell{cell}")
-            self.controller.put_agent(name, self._settings(row, cell))
+            self._put(name, row, cell)
             if self._deployed:
                 self.controller.patch_agent(name, phase="deployment")
             self.names[row.name, cell] = name
         return self.names[row.name, cell]
+
+    def check(self, row: Row) -> None:
+        """Have the controller judge a row's settings now, though its agents are made later."""
+        name = f"{self._prefix}{row.name}~trial"
+        self._put(name, row, NO_CELL)
+        self.controller.delete_agent(name)
 
     def deploy(self) -> None:
         self._deployed = True
@@ -40,6 +47,14 @@ class Agents:
 
     def first_of_each_row(self) -> dict[str, str]:
         return {row: name for (row, _), name in reversed(self.names.items())}
+
+    def _put(self, name: str, row: Row, cell: int) -> None:
+        try:
+            self.controller.put_agent(name, self._settings(row, cell))
+        except Problem as problem:
+            if problem.status == HTTPStatus.UNPROCESSABLE_ENTITY:
+                raise InputError(f"Agent {row.name}: {problem}") from problem
+            raise
 
     def _settings(self, row: Row, cell: int) -> Json:
         link = self._scenario.link
