@@ -21,7 +21,7 @@ KINDS = ("olla", "thompson", "tracking-q")
 
 
 def fill(controller):
-    """An agent of each learning policy, with three updates and two open decisions, whose feedback is returned."""
+    """An agent of each learning policy, with three updates and two open decisions."""
     make_agent(controller, "q")
     for kind in KINDS:
         controller.put_agent(kind, {"policy": {"kind": kind}})

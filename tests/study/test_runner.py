@@ -48,6 +48,19 @@ def test_the_seed_fixes_the_results_whichever_rows_take_part():
     assert not measured(small(seed=2)).summary.set_index("agent").equals(whole)
 
 
+def test_cases_side_by_side_give_the_same_results_and_the_first_fault():
+    cases = [{"name": f"late-{ms}", "set": {"reports": {"delay_ms": ms}}} for ms in range(3)]
+    bad = {"name": "bad", "set": {"agents": [{"name": "x", "policy": {"kind": "tabel"}}]}}
+    with LocalController() as one, LocalController() as other:
+        together = measure(small(cases=cases), one, spares=[other])
+        assert any(agent["name"] in together.agents for agent in other.agents())
+        with pytest.raises(InputError, match="tabel"):
+            measure(small(cases=[*cases, bad]), one, "again-", spares=[other])
+    alone = measured(small(cases=cases))
+    for name in alone.frames:
+        pd.testing.assert_frame_equal(together.frame(name), alone.frame(name), check_exact=True)
+
+
 def test_agents_are_deployed_and_hear_every_answer():
     scenario = small(feedback={}, traffic={}, link={"hold_blocks": 2})
     with LocalController() as controller:

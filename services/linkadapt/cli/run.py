@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 from contextlib import ExitStack
-from os import environ
 from pathlib import Path
 from secrets import token_hex
+from time import perf_counter
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -49,23 +49,27 @@ def run_and_print(
     notes: Sequence[str] = (),
 ) -> None:
     from linkadapt.study.own_policies import with_policies
-    from linkadapt.study.private import private_controller
+    from linkadapt.study.private import private_controller, useful_controllers
     from linkadapt.study.results import result_folder
 
     scenario = with_policies(scenario, policy_files)
     with ExitStack() as stack:
         folder = stack.enter_context(result_folder(out, scenario.name))
-        private = None if controller_url else stack.enter_context(private_controller(policy_files))
+        count = 0 if controller_url else useful_controllers(scenario)
+        private = [stack.enter_context(private_controller(policy_files)) for _ in range(count)]
         observer = stack.enter_context(progress_bar())
 
         from linkadapt.client import Client
         from linkadapt.study.runner import run_scenario
 
-        url = private.url if private else str(controller_url)
-        token = private.token if private else environ.get("LINKADAPT_TOKEN")
-        client = stack.enter_context(Client(url, transport=scenario.transport, token=token))
-        prefix = f"{token_hex(4)}-"
-        results = run_scenario(scenario, folder, client, prefix, observer, notes)
+        addresses = [(own.url, own.token) for own in private] or [(controller_url, None)]
+        client, *spares = (
+            stack.enter_context(Client(str(url), scenario.transport, token))
+            for url, token in addresses
+        )
+        prefix, started_s = f"{token_hex(4)}-", perf_counter()
+        results = run_scenario(scenario, folder, client, prefix, observer, notes, spares)
+        seconds = perf_counter() - started_s
 
     # A suite's many notes are in its report, and only what it left out is urgent.
     for note in results.left_out if scenario.cases else results.notes[len(notes) :]:
@@ -73,7 +77,6 @@ def run_and_print(
     print_summary(results.summary)
     if not private:
         typer.echo(f"The agents stay in the controller, named {prefix}*")
-    seconds = sum(results.seconds.values())
     typer.echo(
         f"{results.blocks:,} blocks in {seconds:.1f} s, {results.blocks / seconds:,.0f} a second"
     )

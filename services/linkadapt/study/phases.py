@@ -43,6 +43,16 @@ class Results:
         labelled = frame.assign(**labels)[[*labels, *frame.columns]]
         self.frames.setdefault(name, []).append(labelled)
 
+    def extend(self, other: "Results") -> None:
+        for name, frames in other.frames.items():
+            self.frames.setdefault(name, []).extend(frames)
+        for part, seconds in other.seconds.items():
+            self.seconds[part] += seconds
+        self.tables += other.tables
+        self.agents += other.agents
+        self.notes += other.notes
+        self.blocks += other.blocks
+
     def frame(self, name: str) -> pd.DataFrame:
         return pd.concat(self.frames[name], ignore_index=True)
 

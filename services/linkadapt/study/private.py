@@ -10,8 +10,11 @@ from secrets import token_urlsafe
 from threading import Thread
 
 from linkadapt.errors import UserError
+from linkadapt.sim import catalog
+from linkadapt.sim.scenario import Scenario
 
 READY = "Listening on "
+MAX_CONTROLLERS = 4  # with more, the runner is the limit
 
 
 class PrivateController:
@@ -58,6 +61,15 @@ class PrivateController:
     def stop(self) -> None:
         self._process.kill()  # its store is thrown away, so there is nothing to drain
         self._process.wait()
+
+
+def useful_controllers(scenario: Scenario) -> int:
+    """How many controllers a run can keep busy."""
+    cases = catalog.cases(scenario).values()
+    # blocks.parquet is written in order, and TensorFlow has threads of its own.
+    if scenario.save_blocks or any("sionna" in (case.phy, case.channel.kind) for case in cases):
+        return 1
+    return min(len(cases), os.cpu_count() or 1, MAX_CONTROLLERS)
 
 
 @contextmanager

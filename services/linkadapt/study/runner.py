@@ -3,7 +3,6 @@
 import json
 from collections.abc import Sequence
 from contextlib import ExitStack, closing
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -13,8 +12,9 @@ from linkadapt.report.csv import write_csv
 from linkadapt.sim import catalog
 from linkadapt.sim.scenario import Scenario
 from linkadapt.study.blocks import BlockFile
+from linkadapt.study.lanes import Job, run_jobs
 from linkadapt.study.phases import PHASES, BlockSink, CaseRun, Results, phase_work
-from linkadapt.study.progress import Observer, Progress, ignore
+from linkadapt.study.progress import Observer, ignore
 from linkadapt.study.results import Folder
 from linkadapt.study.scheduler import Agents
 
@@ -25,23 +25,30 @@ def measure(
     prefix: str = "",
     observer: Observer = ignore,
     on_blocks: BlockSink | None = None,
+    spares: Sequence[Controller] = (),
 ) -> Results:
-    """Run every case, and write no files. The agents' names start with `prefix`."""
-    results = Results()
+    """Run every case, and write no files. The agents' names start with `prefix`.
+
+    With `spares`, cases run side by side, to the same results.
+    """
+    results, in_suite = Results(), bool(scenario.cases)
     cases = _runnable_cases(scenario, results.left_out)
-    work = [sum(phase_work(case, phase) for phase in PHASES) for case in cases.values()]
 
-    def tell(index: int, progress: Progress) -> None:
-        done = sum(work[:index]) + progress.fraction * work[index]
-        observer(replace(progress, fraction=done / sum(work)))
-
-    for index, (name, case) in enumerate(cases.items()):
-        in_suite = bool(scenario.cases)
+    def run(name: str, case: Scenario, controller: Controller, observer: Observer) -> Results:
         agents = Agents(controller, case, f"{prefix}{name}-" if in_suite else prefix)
         stream = name if in_suite and scenario.independent_cases else ""
-        CaseRun(name, case, stream, agents, results, partial(tell, index), on_blocks).run()
+        own = Results()
+        CaseRun(name, case, stream, agents, own, observer, on_blocks).run()
         notes = case.channel.notes(Path(case.data_dir))
-        results.notes += [f"{name}: {note}" if in_suite else note for note in notes]
+        own.notes += [f"{name}: {note}" if in_suite else note for note in notes]
+        return own
+
+    jobs = [
+        Job(partial(run, name, case), sum(phase_work(case, phase) for phase in PHASES))
+        for name, case in cases.items()
+    ]
+    for part in run_jobs(jobs, [controller, *spares], observer):
+        results.extend(part)
     return results
 
 
@@ -52,6 +59,7 @@ def run_scenario(
     prefix: str,
     observer: Observer = ignore,
     notes: Sequence[str] = (),
+    spares: Sequence[Controller] = (),
 ) -> Results:
     """Run, and fill a folder from `results.result_folder`, report included."""
     from linkadapt.report.link import write_report  # plotly is slow to load, and sweeps skip it
@@ -62,7 +70,7 @@ def run_scenario(
             on_blocks = stack.enter_context(
                 closing(BlockFile(folder.path / "blocks.parquet"))
             ).write
-        results = measure(scenario, controller, prefix, observer, on_blocks)
+        results = measure(scenario, controller, prefix, observer, on_blocks, spares)
     results.notes = list(dict.fromkeys([*notes, *results.left_out, *results.notes]))
     for name in results.frames:
         write_csv(results.frame(name), folder.path / f"{name}.csv")
