@@ -62,11 +62,10 @@ def run_and_print(
         from linkadapt.client import Client
         from linkadapt.study.runner import run_scenario
 
-        addresses = [(own.url, own.token) for own in private] or [(controller_url, None)]
-        client, *spares = (
-            stack.enter_context(Client(str(url), scenario.transport, token))
-            for url, token in addresses
-        )
+        clients = [Client(own.url, scenario.transport, own.token) for own in private]
+        if controller_url:
+            clients = [Client(controller_url, scenario.transport)]
+        client, *spares = map(stack.enter_context, clients)
         prefix, started_s = f"{token_hex(4)}-", perf_counter()
         results = run_scenario(scenario, folder, client, prefix, observer, notes, spares)
         seconds = perf_counter() - started_s
