@@ -10,8 +10,8 @@ from functools import cache
 from statistics import geometric_mean
 
 import numpy as np
-from machine import hardware
 
+from benchmarks.machine import hardware
 from linkadapt import nr, phy
 from linkadapt.phy.layout import block_layout
 

@@ -4,7 +4,7 @@ The winner misses the optimum by over 0.5 dB least often, and then needs the few
 Six plain regions choose the learning rate and the discount. Forty random, shadowed regions, which
 have local optima, then choose epsilon. It takes about ten minutes.
 
-    python benchmarks/tuner_rates.py [METHOD...]
+    python -m benchmarks.tuner_rates [METHOD...]
 """
 
 import sys
