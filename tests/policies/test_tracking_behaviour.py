@@ -83,6 +83,31 @@ def test_it_recovers_within_100_ms(spell):
     assert recovered.bler < 0.12
 
 
+@pytest.mark.parametrize("doppler_hz", [3, 40])
+def test_a_long_spell_above_the_top_mcs_invents_no_bias(doppler_hz):
+    loop, exact = Loop(TRACKING), {"report": "snr_db", "period": 1, "delay": 0, "bias_db": 0}
+    swell_db = 0.3 * channel(doppler_hz, slots=8000, ues=1) + np.linspace(22, 30, 8000)[:, None]
+    loop.run(swell_db, **exact)
+    assert abs(loop.explain()["estimate"]["report_bias_db"]) < 1
+    decline_db = np.linspace(32, 12, 2000)[:, None]
+    ours, table = (each.run(decline_db, **exact) for each in (loop, Loop({"kind": "table"})))
+    assert ours.efficiency > 0.98 * table.efficiency
+
+
+@pytest.mark.parametrize(
+    "options", [{"period": 4}, {"report": "snr_db", "period": 1, "delay": 0}], ids=["cqi", "exact"]
+)
+def test_a_step_in_the_reports_bias_is_learnt_within_half_a_second(options):
+    sinr_db, results = channel(6, slots=4000), []
+    for earlier_bias_db in (0, 3):
+        loop = Loop(TRACKING)
+        loop.run(sinr_db[:2000], bias_db=earlier_bias_db, **options)
+        results.append(loop.run(sinr_db[2000:], bias_db=3, **options)[1000:])
+    stepped, steady = results
+    for ues in (slice(0, None, 2), slice(1, None, 2)):  # reports too high, and too low
+        assert stepped[:, ues].efficiency > 0.97 * steady[:, ues].efficiency
+
+
 def test_a_broken_ue_does_not_spoil_the_others():
     sinr_db = channel(6)
     hostile = np.column_stack([sinr_db, np.random.default_rng(1).choice([-60, 14], (2000, 4))])

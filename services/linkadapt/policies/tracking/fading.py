@@ -1,7 +1,10 @@
 """A bank of Kalman filters, one for each Doppler frequency.
 
-In each, the level is MEAN + FADE. MEAN drifts, FADE is a damped oscillator with velocity RATE,
-and a report shows the level times BIAS. `s` is a belief's bank and `f` a forecast.
+In each, a report shows the level MEAN + FADE. MEAN drifts, FADE is a damped oscillator with
+velocity RATE, and a block meets that level times BIAS. `s` is a belief's bank and `f` a forecast.
+
+BIAS is on the blocks' side so that reports are linear in the state. Otherwise a long run of them
+would seem to reveal a bias, and ACKs cannot correct one that makes the filters too cautious.
 """
 
 import math
@@ -66,7 +69,10 @@ def advance(model: Any, s: Any, dt_ms: float) -> bool:
     switch = min(model.switch_per_ms * dt_ms, 0.5)
     bias_drift = (WARP * model.bias_drift_db) ** 2 * dt_ms / 1000
     drift_ms = dt_ms * (1 + dt_ms / 200)  # in a long gap, the UE may have gone anywhere
-    sound = 0
+    sound, bias, bias_doubt = 0, 0.0, 0.0
+    for k in range(model.filters):
+        bias += s[WEIGHT + k] * s[BIAS + k]
+        bias_doubt += s[WEIGHT + k] * s[BB + k]
     for k in range(model.filters):
         a, b = swing(rad_per_ms[k] * dt_ms, damping)
         d = a - 2 * damping * b  # the transition is [[a, b], [-b, d]]
@@ -90,6 +96,10 @@ def advance(model: Any, s: Any, dt_ms: float) -> bool:
         )
         s[BB + k] += max(0.0, min(bias_drift, MAX_DOUBT - s[BB + k]))
         s[WEIGHT + k] += switch * (1 / FILTERS - s[WEIGHT + k])
+        # A UE keeps its bias when its speed changes, so weight that a filter gains brings it along.
+        gained = switch / FILTERS / (s[WEIGHT + k] + 1e-30)
+        s[BIAS + k] += gained * (bias - s[BIAS + k])
+        s[BB + k] += gained * max(bias_doubt - s[BB + k], 0.0)
         least = min(min(s[MM + k], s[BB + k]), min(s[FF + k], s[RR + k]))
         size = s[MM + k] + s[FF + k] + s[RR + k] + s[BB + k] + abs(s[FADE + k])
         sound += (least > 0) & (size < 10 * CEILING**2)
@@ -113,8 +123,8 @@ def forecast(
         b *= sign  # fading looks the same backwards, with its velocity reversed
         level = s[MEAN + k] + a * s[FADE + k] + b * s[RATE + k]
         # The observation's slope in each part of the state.
-        hm = s[BIAS + k] if is_report else 1.0
-        hb = max(level, 0.2 * s[MEAN + k]) if is_report else 0.0
+        hm = 1.0 if is_report else s[BIAS + k]
+        hb = 0.0 if is_report else max(level, 0.2 * s[MEAN + k])
         hf, hr = hm * a, hm * b
         pm = s[MM + k] * hm + s[MF + k] * hf + s[MR + k] * hr + s[MB + k] * hb
         pf = s[MF + k] * hm + s[FF + k] * hf + s[FR + k] * hr + s[FB + k] * hb

@@ -7,7 +7,16 @@ import numpy as np
 
 from linkadapt.policies.base import NO_REPORT
 from linkadapt.policies.table import look_up
-from linkadapt.policies.tracking import belief, choice, clock, direct, price, qtable, reports
+from linkadapt.policies.tracking import (
+    belief,
+    choice,
+    clock,
+    direct,
+    price,
+    qtable,
+    reports,
+    surprise,
+)
 from linkadapt.policies.tracking.maths import NO, YES, clip, entry, fast
 from linkadapt.policies.tracking.state import CEILING_DB, FLOOR_DB, MCS_SLOTS, OPEN, WARP
 
@@ -123,5 +132,7 @@ def learn(models: Any, table: Any, ues: Any, rows: Any, scratch: Any) -> None:
             nack = row.acks == 0 or (row.nacks > 0 and owed >= 0.5)
             ue.carry = owed - nack
             _outcome(model, table, ue, work, mcs, memo.time_ms + ue.gap_ms * i / split, nack)
+            if rated and works and ue.reported:
+                surprise.watch(model, ue, memo.expected, nack)
             if rated and works and memo.fresh:
                 direct.learn(ue.direct, memo, work.threshold[mcs], work.spread[mcs], nack)

@@ -85,6 +85,7 @@ UE = np.dtype(
         ("target", "f4"),
         ("efficiency", "f4"),  # the mean delivered
         ("nack_run", "f4"),
+        ("surprise", "f4", 2),  # evidence that outcomes are worse, and better, than modelled
         ("broken", "f4", MCS_SLOTS),  # log odds that each MCS always fails
         ("waiting_count", "u1"),
         ("reported", "?"),

@@ -25,7 +25,7 @@ def explanation(model: Any, ue: Any, work: Any) -> dict[str, Any]:
         "jump_db": jump_db[jump.argmax() if jump.any() else HOME],
         "doppler_hz": model["rad_per_ms"][likeliest] * ue["pace"] * 1000 / math.tau,
         "fading_db": math.sqrt(depth[likeliest]) / WARP,
-        "report_bias_db": weight @ np.log(bias) / WARP,
+        "report_bias_db": -weight @ np.log(bias) / WARP,
         "report_noise_db": math.sqrt(belief["report_noise"]) / WARP,
         "nack_price": work["nack_price"],
         "source": source,
