@@ -36,13 +36,13 @@ def cells_tried(page):
 def test_a_run_is_started_watched_and_cancelled_by_keyboard_in_a_narrow_window(opened, emulator):
     page = opened
     page.set_viewport_size({"width": 360, "height": 700})
-    tab_to(page, page.get_by_label("Seed"))
+    tab_to(page, page.get_by_role("spinbutton", name="Seed"))
     page.keyboard.type("42")
     tab_to(page, page.get_by_label("Overrides"))
     page.keyboard.insert_text(f"phy=curves\nlearning.frames=2000000\nlearning.ues=1\n{ONE_LEARNER}")
     tab_to(page, page.get_by_role("button", name="Start run"))
     page.keyboard.press("Enter")
-    page.get_by_role("heading", name="quick, seed 42").wait_for()
+    page.get_by_role("heading", name="quick, seed 42", exact=True).wait_for()
 
     tried = wait_for(lambda: cells_tried(page), "the Q-table")
     # The focus must stay where it is while the page updates around it.
