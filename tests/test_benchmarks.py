@@ -3,9 +3,7 @@
 from importlib import import_module
 from importlib.util import find_spec
 from itertools import repeat
-from shutil import which
 
-import httpx
 import pytest
 
 from benchmarks import controller, controller_load
@@ -13,13 +11,12 @@ from tests.support import need
 
 
 def test_both_services_answer_every_loop_of_the_load():
-    need(which("redis-server"), "needs redis-server on PATH")
     with controller.both_services() as (baseline, ours):
         (agent,) = controller.make_agents(ours, "qlearning")
         rows = controller_load.rows_for([agent], range(8))
         theirs = controller_load.measure(baseline, controller_load.single_calls({}), 0.0)
         run = controller_load.measure(ours.port, controller_load.steps(repeat(rows)), 0.0)
-        stats = httpx.get(f"{ours.url}/agents/{agent}", trust_env=False).json()["stats"]
+        stats = ours.client.get_agent(agent)["stats"]
     assert (len(theirs.latencies_s), len(run.latencies_s)) == (4, 2)
     assert (stats["decisions"], stats["feedback"]) == (32, 24)  # with the warm-up's two steps
 

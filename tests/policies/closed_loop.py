@@ -13,6 +13,7 @@ SLOT_MS = 0.5
 TRACKING = {"kind": "tracking-q"}
 THOMPSON = {"kind": "thompson"}
 OLLA_1_DB = {"kind": "olla", "nack_step_db": 1.0}
+EXACT = {"report": "snr_db", "period": 1, "delay": 0, "bias_db": 0}
 
 
 def channel(doppler_hz, slots=2000, ues=4, seed=1):

@@ -10,9 +10,7 @@ from linkadapt import nr
 from linkadapt.local import LocalController
 from linkadapt.policies.check import check_policy
 from linkadapt.policies.tracking import TrackingQ, maths
-from tests.policies.closed_loop import TRACKING, Loop, channel
-
-EXACT = {"report": "snr_db", "period": 1, "delay": 0, "bias_db": 0}
+from tests.policies.closed_loop import EXACT, TRACKING, Loop, channel
 
 
 def test_it_keeps_the_policy_contract():

@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from linkadapt.local import LocalController
-from tests.policies.closed_loop import OLLA_1_DB, THOMPSON, TRACKING, Loop, channel
+from tests.policies.closed_loop import EXACT, OLLA_1_DB, THOMPSON, TRACKING, Loop, channel
 
 
 @pytest.mark.parametrize("target", [0.01, 0.1, 0.3])
@@ -35,7 +35,7 @@ def test_the_target_can_change_while_it_runs():
         pytest.param({}, {"feedback": False}, id="no feedback"),
         pytest.param({}, {"hold": 10}, id="counts"),
         pytest.param({}, {"report": "snr_db"}, id="snr_db"),
-        pytest.param({}, {"report": "snr_db", "period": 1, "delay": 0, "bias_db": 0}, id="exact"),
+        pytest.param({}, EXACT, id="exact"),
         pytest.param({}, {"slot_ms": 1000.0}, id="a decision a second"),
         pytest.param({}, {"slot_ms": 0.0, "times": ("time_ms",)}, id="stuck clock"),
         pytest.param({}, {"tb_bits": 100}, id="100 bits"),
@@ -85,12 +85,12 @@ def test_it_recovers_within_100_ms(spell):
 
 @pytest.mark.parametrize("doppler_hz", [3, 40])
 def test_a_long_spell_above_the_top_mcs_invents_no_bias(doppler_hz):
-    loop, exact = Loop(TRACKING), {"report": "snr_db", "period": 1, "delay": 0, "bias_db": 0}
+    loop = Loop(TRACKING)
     swell_db = 0.3 * channel(doppler_hz, slots=8000, ues=1) + np.linspace(22, 30, 8000)[:, None]
-    loop.run(swell_db, **exact)
+    loop.run(swell_db, **EXACT)
     assert abs(loop.explain()["estimate"]["report_bias_db"]) < 1
     decline_db = np.linspace(32, 12, 2000)[:, None]
-    ours, table = (each.run(decline_db, **exact) for each in (loop, Loop({"kind": "table"})))
+    ours, table = (each.run(decline_db, **EXACT) for each in (loop, Loop({"kind": "table"})))
     assert ours.efficiency > 0.98 * table.efficiency
 
 

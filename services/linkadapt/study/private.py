@@ -12,6 +12,7 @@ from threading import Thread
 from linkadapt.errors import UserError
 from linkadapt.sim import catalog
 from linkadapt.sim.scenario import Scenario
+from linkadapt.study.cores import usable_cores
 
 READY = "Listening on "
 MAX_CONTROLLERS = 4  # with more, the runner is the limit
@@ -69,7 +70,7 @@ def useful_controllers(scenario: Scenario) -> int:
     # blocks.parquet is written in order, and TensorFlow has threads of its own.
     if scenario.save_blocks or any("sionna" in (case.phy, case.channel.kind) for case in cases):
         return 1
-    return min(len(cases), os.cpu_count() or 1, MAX_CONTROLLERS)
+    return min(len(cases), usable_cores(), MAX_CONTROLLERS)
 
 
 @contextmanager

@@ -20,6 +20,7 @@ from linkadapt.local import LocalController
 from linkadapt.report.csv import write_csv
 from linkadapt.sim import catalog
 from linkadapt.sim.printing import as_toml
+from linkadapt.study.cores import usable_cores
 from linkadapt.study.progress import Observer, Progress, ignore
 from linkadapt.study.results import DEFAULT_PARENT, RESULT_FILES, Folder
 from linkadapt.study.runner import measure
@@ -84,7 +85,7 @@ def run_sweep(
 
     tell(len(missing))
     if missing:
-        with _executor(scheduler, min(jobs or _cores(), len(missing))) as executor:
+        with _executor(scheduler, min(jobs or usable_cores(), len(missing))) as executor:
             futures = {executor.submit(run_point, point): key for key, point in missing.items()}
             for future in as_completed(list(futures)):
                 _write_whole(store / f"{futures.pop(future)}.json", json.dumps(future.result()))
@@ -146,10 +147,6 @@ def _write_whole(path: Path, text: str) -> None:
     partial = path.with_name(f"{path.name}.{os.getpid()}.partial")
     partial.write_text(text, encoding="utf-8")
     partial.replace(path)
-
-
-def _cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 @contextmanager
